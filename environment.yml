@@ -1,0 +1,20 @@
+# Python, R and glmnet in one environment. The scientific stack comes from conda-forge too: a pip-installed
+# pandas can load the system's older libstdc++, and R then fails to start.
+name: pyglmsens
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - r-glmnet
+  - rpy2
+  - joblib
+  - numba
+  - numpy
+  - pandas
+  - rich
+  - scikit-learn
+  - scipy
+  - threadpoolctl
+  - typer
+  - pip

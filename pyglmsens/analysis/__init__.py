@@ -1,0 +1,1 @@
+"""Procedures built on the models: rankings and studies."""

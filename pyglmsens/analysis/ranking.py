@@ -1,0 +1,116 @@
+"""Ranking inputs by how often the adaptive Lasso selects them (Lin and Yu's "Sadapt")."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pyglmsens.core.adaptive import MOST_ROWS_SHOWN
+from pyglmsens.core.arrays import Bools, Floats, Ints
+from pyglmsens.core.checks import whole_number
+from pyglmsens.core.columns import Inputs
+from pyglmsens.core.errors import counted
+from pyglmsens.core.problem import check_problem, warn_of_constant_response
+from pyglmsens.core.summary import Result, Summary, number
+from pyglmsens.models.adaptive_lasso import AdaptiveTask, adaptive_task
+
+
+def frequency_table(sizes: Floats, names: tuple[str, ...]) -> pd.DataFrame:
+    """Rank by how often ``sizes`` (resamples by names) is nonzero, and then by its mean."""
+    frequency, mean_size = (sizes > 0).mean(axis=0), sizes.mean(axis=0)
+    order = np.lexsort((-mean_size, -frequency))
+    columns = {
+        "rank": np.arange(1, len(order) + 1),
+        "frequency": frequency[order],
+        "frequency_se": np.sqrt(frequency * (1 - frequency) / len(sizes))[order],
+        "mean_abs_effect": mean_size[order],
+    }
+    return pd.DataFrame(columns, index=pd.Index(names, name="name")[order])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Result):
+    """The adaptive Lasso on bootstrap resamples."""
+
+    effects: Floats  # (n_boot, columns): the change in y for one standard deviation of each column
+    resamples: Ints  # (n_boot, n): 0-based rows
+    inputs: Inputs
+    tuning: str
+    gamma: float
+    seed: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_boot(self) -> int:
+        return len(self.effects)
+
+    @property
+    def _sizes(self) -> Floats:
+        first_columns = np.searchsorted(self.inputs.input_of_column, np.arange(self.inputs.count))
+        return np.add.reduceat(np.abs(self.effects), first_columns, axis=1)
+
+    @property
+    def selections(self) -> Bools:
+        """Whether each resample selected each input, in column order."""
+        return self._sizes > 0
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The inputs, best first: ``rank``, ``frequency``, its Monte Carlo error, and the mean size of the effect."""
+        return frequency_table(self._sizes, self.inputs.names)
+
+    def summary(self) -> Summary:
+        shown = self.table.head(MOST_ROWS_SHOWN)
+        table = {
+            "input": list(shown.index),
+            "frequency": [f"{f:.2f} ± {se:.2f}" for f, se in zip(shown.frequency, shown.frequency_se, strict=True)],
+            "mean |effect of 1 sd|": [number(size) for size in shown.mean_abs_effect],
+        }
+        hidden = self.inputs.count - len(shown)
+        more = [f"{hidden} more are in .table."] if hidden else []
+        heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({self.tuning} tuning, seed {self.seed})"
+        return Summary([heading], table, (*more, *self.notes))
+
+
+def rank(task: AdaptiveTask, n_boot: int) -> Ranking:
+    drawn, effects = task.engine.bootstrap(task.problem, task.options, task.plan, n_boot, task.n_jobs)
+    given, options = task.given, task.options
+    resamples = given.weighted_rows[drawn]
+    return Ranking(effects, resamples, given.inputs, options.tuning, options.gamma, task.plan.seed, given.notes)
+
+
+def stable_ranking(
+    X: Any,
+    y: ArrayLike,
+    *,
+    n_boot: int = 100,
+    tuning: str = "foldwise",
+    gamma: float = 1.0,
+    family: str = "gaussian",
+    weights: ArrayLike | None = None,
+    nfolds: int = 10,
+    foldid: ArrayLike | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    backend: str = "native",
+) -> Ranking:
+    """Rank inputs by the share of bootstrap resamples in which the adaptive Lasso selects them.
+
+    Ties go to the larger mean effect. Copies of a row always share a fold. A frequency is not a p-value.
+
+    Parameters
+    ----------
+    n_boot : int
+        The number of resamples.
+    X, y, tuning, gamma, family, weights, nfolds, foldid, seed, n_jobs, backend
+        As for :func:`adaptive_lasso`. With ``foldid``, rows keep their folds in every resample.
+    """
+    n_boot = whole_number(n_boot, "n_boot", least=1)
+    problem = check_problem(X, y, weights=weights, family=family)
+    task = adaptive_task(
+        problem, tuning=tuning, gamma=gamma, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs, backend=backend
+    )
+    warn_of_constant_response(problem)
+    return rank(task, n_boot)

@@ -1,0 +1,1 @@
+"""Checked problems, frozen results, families, R's random stream and errors."""

@@ -1,0 +1,44 @@
+"""The package's errors and warnings."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The data or an option cannot be used. The message names the cause and the cure."""
+
+
+class FitWarning(UserWarning):
+    """A result was returned, but something about it needs attention."""
+
+
+class ConvergenceWarning(FitWarning):
+    """A fit ran out of iterations."""
+
+
+def warn(message: str, category: type[FitWarning] = FitWarning) -> None:
+    """Warn at the caller's own line, however deep in the package the cause lies."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("pyglmsens."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Join names for a message, counting those that do not fit."""
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that points from an unknown name to the known ones."""
+    known = list(known)
+    close = get_close_matches(name, known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {listed(known, 12)}."

@@ -1,0 +1,82 @@
+"""Cross-validation folds and bootstrap resamples, drawn as R draws them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pyglmsens.core.arrays import Ints
+from pyglmsens.core.checks import whole_number
+from pyglmsens.core.errors import InputError, warn
+from pyglmsens.core.problem import Problem, per_row
+from pyglmsens.core.random import RRandom, checked_seed
+
+
+@dataclass(frozen=True, eq=False)
+class Resample:
+    drawn: Ints  # (n,) rows, with repeats
+    rows: Ints  # the distinct rows, ascending
+    counts: Ints  # how often each was drawn
+    foldid: Ints  # one fold per distinct row: copies split across folds would leak
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPlan:
+    """Either the user's own folds or how to draw some."""
+
+    nfolds: int
+    foldid: Ints | None  # 1 to nfolds, all in use
+    seed: int
+
+    def draw(self, n_rows: int) -> Ints:
+        """Return each row's fold, as ``cv.glmnet`` assigns them after ``set.seed(seed)``."""
+        return self._folds_of(np.arange(n_rows), RRandom(self.seed))
+
+    def draw_resamples(self, n_rows: int, n_boot: int) -> list[Resample]:
+        """Draw each resample and then its folds, all from one stream."""
+        stream = RRandom(self.seed)
+        resamples = []
+        for _ in range(n_boot):
+            drawn = stream.resample(n_rows)
+            counts = np.bincount(drawn)
+            rows = np.flatnonzero(counts)
+            resamples.append(Resample(drawn, rows, counts[rows], self._folds_of(rows, stream)))
+        return resamples
+
+    def _folds_of(self, rows: Ints, stream: RRandom) -> Ints:
+        if self.foldid is not None:
+            return _numbered(self.foldid[rows])
+        return stream.permutation(len(rows)) % self.nfolds + 1
+
+    def on_rows(self, rows: Ints) -> "FoldPlan":
+        """Return the plan for a problem that keeps only ``rows``."""
+        if self.foldid is None:
+            return replace(self, nfolds=min(self.nfolds, len(rows)))
+        return _given_folds(self.foldid[rows], self.seed)
+
+
+def _numbered(labels: ArrayLike) -> Ints:
+    return pd.factorize(np.asarray(labels), sort=True)[0].astype(np.int64) + 1
+
+
+def _given_folds(labels: ArrayLike, seed: int) -> FoldPlan:
+    foldid = _numbered(labels)
+    if foldid.min() == 0:
+        raise InputError(f"foldid has no label at position {foldid.argmin()}. Give every row a fold.")
+    if foldid.max() < 3:
+        raise InputError(f"foldid must name at least 3 folds; got {foldid.max()}.")
+    return FoldPlan(int(foldid.max()), foldid, seed)
+
+
+def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
+    """Check the fold options. Labels of any kind are numbered from 1 in sorted order."""
+    seed = checked_seed(seed)
+    nfolds = whole_number(nfolds, "nfolds", least=3)
+    if foldid is not None:
+        plan = _given_folds(per_row(foldid, "foldid", problem.row_labels), seed)
+        plan.on_rows(problem.weighted_rows)  # refuses folds that zero weights leave too few of
+        return plan
+    if problem.n_rows < nfolds:
+        warn(f"There are only {problem.n_rows} rows for {nfolds} folds, so cross-validation leaves out one at a time.")
+    return FoldPlan(min(nfolds, problem.n_rows), None, seed)

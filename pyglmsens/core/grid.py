@@ -1,0 +1,36 @@
+"""The lambda grid of our own procedures, which goes as deep as the data need.
+
+Simulators are nearly free of noise, so their small effects lie far below the point where glmnet stops.
+"""
+
+import numpy as np
+
+from pyglmsens.core.arrays import Floats
+
+STEPS_PER_DECADE = 12
+LENGTH = 8 * STEPS_PER_DECADE + 1  # after eight decades, squared errors are at rounding level
+CLEAR_RISE = 0.10
+RISE_STEPS = 6
+FLAT_CHANGE = 1e-3
+FLAT_STEPS = 12
+
+
+def deep_grid(lambda_max: float, power: float = 1.0) -> Floats:
+    """Return the whole grid, for a penalty whose lambda has the units of y to this ``power``."""
+    if lambda_max == 0:
+        return np.zeros(1)
+    return lambda_max * 10.0 ** (-power * np.arange(LENGTH) / STEPS_PER_DECADE)
+
+
+def walk_length(cvm: Floats) -> int | None:
+    """Return how many grid points are enough, given the error at the first few, or None if more are needed."""
+    errors = cvm.tolist()
+    best = 0
+    for k, error in enumerate(errors):
+        if error < errors[best]:
+            best = k
+        if k - best >= RISE_STEPS and error > errors[best] * (1 + CLEAR_RISE):
+            return k + 1
+        if k >= FLAT_STEPS and max(recent := errors[k - FLAT_STEPS : k + 1]) <= min(recent) * (1 + FLAT_CHANGE):
+            return k + 1
+    return None

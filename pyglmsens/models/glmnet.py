@@ -1,0 +1,159 @@
+"""The mirrors of R's ``glmnet`` and ``cv.glmnet``."""
+
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from pyglmsens.core import checks
+from pyglmsens.core.cv import CVResult
+from pyglmsens.core.errors import InputError, warn
+from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.options import CVOptions, check_path_options
+from pyglmsens.core.path import GlmnetPath
+from pyglmsens.core.problem import check_problem, warn_of_constant_response
+from pyglmsens.models.engines import engine
+
+_STOPPED_TOO_SOON = (
+    "The least error is at the very end of the path, so the path stopped too soon. Use adaptive_lasso, whose grid "
+    "goes as deep as the data need, or pass smaller lambdas."
+)
+
+
+def glmnet(
+    X: Any,
+    y: ArrayLike,
+    *,
+    family: str = "gaussian",
+    alpha: float = 1.0,
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    penalty_factor: Any = None,
+    exclude: Any = None,
+    lambdas: ArrayLike | None = None,
+    nlambda: int = 100,
+    lambda_min_ratio: float | None = None,
+    standardize: bool = True,
+    intercept: bool = True,
+    lower_limits: Any = None,
+    upper_limits: Any = None,
+    dfmax: int | None = None,
+    pmax: int | None = None,
+    thresh: float = 1e-7,
+    maxit: int = 100_000,
+    type_gaussian: str | None = None,
+    backend: str = "native",
+) -> GlmnetPath:
+    """Fit the Lasso, elastic net or ridge along a path of lambdas, with the digits of R's ``glmnet``.
+
+    With weights w summing to 1, standardised coefficients b and s the standard deviation of y, this minimises
+    ``sum(w * residual**2) / 2 + lambda * sum(penalty_factor * (alpha * |b| + (1 - alpha) * b**2 / (2 * s)))``.
+
+    Parameters
+    ----------
+    X : (n, p) array or DataFrame
+        Text and categorical columns become indicators.
+    y : (n,) array or Series
+    family : "gaussian"
+    alpha : float
+        1 is the Lasso and 0 is ridge.
+    weights, offset : (n,) arrays
+    penalty_factor : one value per input, or a mapping from names to values
+        0 leaves a column unpenalised and Inf excludes it. As in R, factors are rescaled to sum to p.
+    exclude : names or 0-based positions
+    lambdas : array
+        Your own sequence, in any order. It is never cut short.
+    nlambda, lambda_min_ratio
+        The automatic sequence's length, and its last value as a share of its first: 0.01 if n < p, else 1e-4.
+        The path ends sooner once the fit stops improving or explains 99.9%.
+    standardize, intercept : bool
+    lower_limits, upper_limits : one value, one per input, or a mapping from names to values
+    dfmax, pmax : int
+        End the path once more columns than this are in the model, or ever have been.
+    thresh, maxit
+        Sweeps end when no squared step exceeds ``thresh``; ``maxit`` bounds the sweeps of the whole path.
+    type_gaussian : "covariance" or "naive"
+        Which of R's two orders of iteration to follow. As in R, the default changes at 500 columns.
+    backend : "native"
+    """
+    problem = check_problem(X, y, weights=weights, offset=offset, family=family)
+    options = check_path_options(
+        problem,
+        alpha=alpha,
+        penalty_factor=penalty_factor,
+        exclude=exclude,
+        lambdas=lambdas,
+        nlambda=nlambda,
+        lambda_min_ratio=lambda_min_ratio,
+        standardize=standardize,
+        intercept=intercept,
+        lower_limits=lower_limits,
+        upper_limits=upper_limits,
+        dfmax=dfmax,
+        pmax=pmax,
+        thresh=thresh,
+        maxit=maxit,
+        type_gaussian=type_gaussian,
+    )
+    if options.intercept:
+        warn_of_constant_response(problem)
+    return replace(engine(backend).fit_path(problem, options), notes=problem.notes)
+
+
+def cv_glmnet(
+    X: Any,
+    y: ArrayLike,
+    *,
+    family: str = "gaussian",
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    nfolds: int = 10,
+    foldid: ArrayLike | None = None,
+    type_measure: str = "default",
+    grouped: bool = True,
+    alignment: str = "lambda",
+    keep: bool = False,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    backend: str = "native",
+    **path_options: Any,
+) -> CVResult:
+    """Cross-validate a path, with the digits of R's ``set.seed(seed); cv.glmnet(X, y)``.
+
+    Parameters
+    ----------
+    X, y, family, weights, offset, backend, **path_options
+        As for :func:`glmnet`.
+    nfolds : int
+    foldid : (n,) labels of any kind
+        Your own folds, in place of ``nfolds`` random ones.
+    type_measure : "mse" (the default), "deviance" or "mae"
+    grouped : bool
+        Whether the standard error is taken across folds or across rows.
+    alignment : "lambda" or "fraction"
+        Whether the folds' paths are matched by the value of lambda or by its position.
+    keep : bool
+        Keep the held-out predictions as ``.fit_preval``.
+    seed : int
+        Draws the folds that R draws after ``set.seed(seed)``. Without it, one is drawn and kept as ``.seed``.
+    n_jobs : int
+        Threads; every core by default. It never changes the result.
+    """
+    checks.known_options("cv_glmnet", path_options, check_path_options, cv_glmnet)
+    problem = check_problem(X, y, weights=weights, offset=offset, family=family)
+    options = check_path_options(problem, **path_options)
+    if options.lambdas is not None and len(options.lambdas) < 2:
+        raise InputError("Cross-validation needs at least 2 lambdas to choose from. For one, call glmnet.")
+    plan = plan_folds(problem, nfolds, foldid, seed)
+    if checks.flag(grouped, "grouped") and problem.n_rows < 3 * plan.nfolds:
+        if problem.n_rows > plan.nfolds or foldid is not None or nfolds == plan.nfolds:
+            warn("The folds hold fewer than 3 rows each, so the standard error is taken across rows, as in R.")
+        grouped = False
+    alignment = checks.choice(alignment, "alignment", ("lambda", "fraction"))
+    cv = CVOptions(problem.family.measure(type_measure), bool(grouped), alignment, checks.flag(keep, "keep"))
+    result = engine(backend).cross_validate(problem, options, cv, plan, n_jobs)
+    if options.intercept:
+        warn_of_constant_response(problem, result.foldid)
+    stopped_too_soon = 0 < result.index_min == len(result.lambdas) - 1 and result.lambda_min > 0
+    notes = (_STOPPED_TOO_SOON,) if stopped_too_soon else ()
+    return replace(result, fit=replace(result.fit, notes=problem.notes), notes=notes)

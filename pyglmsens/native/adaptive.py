@@ -1,0 +1,97 @@
+"""The adaptive Lasso's three tunings, alone and over bootstrap resamples."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pyglmsens.core.adaptive import AdaptiveFit
+from pyglmsens.core.arrays import Floats, Ints
+from pyglmsens.core.folds import FoldPlan, Resample
+from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_options
+from pyglmsens.core.problem import Problem
+from pyglmsens.core.workers import Workers, start_workers
+from pyglmsens.native.lockstep import ExactPath, Lockstep, Stage
+from pyglmsens.native.mirror import cross_validate_on
+
+_PAPER_GRID_LENGTH = 100
+
+
+def _factors(coefficients: Floats, gamma: float) -> Floats:
+    with np.errstate(divide="ignore", over="ignore"):
+        return 1 / np.abs(coefficients) ** gamma
+
+
+def _foldwise(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
+    first = sets.walk(sets.new_paths())
+    paths = sets.new_paths()
+    # Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
+    for path, lasso in zip(paths, first.paths, strict=True):
+        path.penalise(_factors(lasso.standardised(first.best), gamma))
+    return first, sets.walk(paths, 1 + gamma)
+
+
+def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
+    """Lin and Yu's Algorithm 2. Dividing coefficients by y's scale is the same as standardising y."""
+    lassos, adaptives = sets.new_paths(_PAPER_GRID_LENGTH), sets.new_paths(_PAPER_GRID_LENGTH)
+    (n, p), y_scale = sets.problem.X.shape, sets.subs[-1].y_scale
+    lambda_max = lassos[-1].lambda_max()
+    lambdas = lambda_max * np.geomspace(1, 0.01 if n < p else 1e-4, _PAPER_GRID_LENGTH if lambda_max else 1)
+
+    def follow(pair: tuple[ExactPath, ExactPath]) -> None:
+        lasso, adaptive = pair
+        lasso.solve(lambdas, slice(len(lambdas)))
+        for k in range(len(lambdas)):
+            adaptive.penalise(_factors(lasso.standardised(k) / (y_scale or 1.0), gamma))
+            adaptive.solve(lambdas, slice(k, k + 1))
+
+    sets.workers.map(follow, zip(lassos, adaptives, strict=True), "Cross-validating")
+    return sets.stage(lassos, lambdas, equal_folds=True), sets.stage(adaptives, lambdas, equal_folds=True)
+
+
+_EXACT_TUNINGS: dict[str, Callable[[Lockstep, float], tuple[Stage, Stage]]] = {"foldwise": _foldwise, "paper": _paper}
+
+
+def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers) -> AdaptiveFit:
+    path = check_path_options(problem)
+    cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * foldid.max())
+    initial = cross_validate_on(problem, path, cv, foldid, seed, workers)
+    factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
+    final = cross_validate_on(problem, replace(path, penalty_factor=factors), cv, foldid, seed, workers)
+    return AdaptiveFit(initial, final, factors, problem.column_scales(), "glmnet", gamma)
+
+
+def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None) -> AdaptiveFit:
+    foldid = plan.draw(problem.n_rows)
+    with start_workers(n_jobs, problem.X.size) as workers:
+        if options.tuning == "glmnet":
+            return _glmnet_recipe(problem, options.gamma, foldid, plan.seed, workers)
+        sets = Lockstep(problem, foldid, workers)
+        first, second = _EXACT_TUNINGS[options.tuning](sets, options.gamma)
+        whole = sets.subs[-1]
+        unit, source = (whole.y_scale or 1.0, second.best) if options.tuning == "paper" else (1.0, first.best)
+        factors = _factors(first.paths[-1].standardised(source) / unit, options.gamma)
+        scales = np.where(np.isinf(whole.scales), 0.0, whole.scales)[:-1]
+        stages = sets.result(first, plan.seed, unit), sets.result(second, plan.seed, unit)
+        return AdaptiveFit(*stages, factors, scales, options.tuning, options.gamma)
+
+
+def _fit_resample(problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers) -> Floats:
+    if resample.foldid.max() < 2:
+        return np.zeros(problem.n_columns)
+    problem = problem.on_rows(resample.rows, resample.counts)
+    if options.tuning == "glmnet":
+        fit = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers)
+        return fit.cv.fit.beta[:, fit.cv.index_min] * fit.scales
+    _, second = _EXACT_TUNINGS[options.tuning](Lockstep(problem, resample.foldid, workers), options.gamma)
+    return second.paths[-1].standardised(second.best)
+
+
+def bootstrap(
+    problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_boot: int, n_jobs: int | None
+) -> tuple[Ints, Floats]:
+    """Return the rows that each resample drew, and its standardised coefficients."""
+    resamples = plan.draw_resamples(problem.n_rows, n_boot)
+    with start_workers(n_jobs, problem.X.size) as workers:
+        fits = workers.map(lambda one: _fit_resample(problem, options, one, workers.inline()), resamples, "Resampling")
+    return np.array([resample.drawn for resample in resamples]), np.array(fits)

@@ -1,0 +1,178 @@
+"""The data of one cross-validation, prepared once and shared by all its training sets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyglmsens.core.arrays import Floats, Ints
+from pyglmsens.core.problem import Problem
+from pyglmsens.core.workers import Workers
+from pyglmsens.native import memory, moments
+from pyglmsens.native.training import TrainingSet, products
+
+_PANEL = 256  # columns per matrix product. Fixed, so that rounding does not depend on the number of threads
+_CELLS_PER_TASK = 2**20
+_NO_GRAM = np.empty((0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Subproblem:
+    """A training set, the rows that it holds out, and the way back to the user's units."""
+
+    train: TrainingSet
+    start: int
+    stop: int
+    centres: Floats  # of each column and, last, the response
+    scales: Floats  # likewise; Inf for a constant
+
+    @property
+    def y_scale(self) -> float:
+        return float(self.scales[-1]) if self.train.factors[-1] else 0.0
+
+    def without_gram(self) -> "Subproblem":
+        """Let go of the largest array, once the solver is done with it."""
+        return replace(self, train=self.train._replace(gram=_NO_GRAM))
+
+    def usable(self, penalty: Floats) -> Floats:
+        """Return the penalty factors with Inf for constant columns, and for all if the response is constant."""
+        return np.where(self.train.factors[:-1] * self.train.factors[-1] > 0, penalty, np.inf)
+
+    def coefficients(self, columns: Ints, theta: Floats) -> tuple[Floats, Floats]:
+        """Convert unit-scale solutions (lambdas by ``columns``) to intercepts and a dense p by lambdas matrix."""
+        slopes = theta * (self.y_scale / self.scales[columns])
+        beta = np.zeros((len(self.scales) - 1, len(theta)))
+        beta[columns] = slopes.T
+        return self.centres[-1] - slopes @ self.centres[columns], beta
+
+    def explained(self, columns: Ints, theta: Floats) -> Floats:
+        """Return the share of the response's variance that each unit-scale solution explains."""
+        train, wanted = self.train, np.append(columns, len(self.scales) - 1)
+        gram = np.empty((len(wanted), len(wanted)))
+        for row, j in zip(gram, wanted, strict=True):
+            products(train, j, wanted, len(wanted), row)
+        return ((2 * gram[-1, :-1] - theta @ gram[:-1, :-1]) * theta).sum(axis=1)
+
+    def held_out_predictions(self, columns: Ints, theta: Floats) -> Floats:
+        """Predict the held-out rows, less any offset, from unit-scale solutions (lambdas by ``columns``)."""
+        slopes = theta * (self.y_scale * self.train.factors[columns])
+        eta = slopes @ self.train.data[columns, self.start : self.stop]
+        eta += (self.centres[-1] - slopes @ self.train.means[columns])[:, None]
+        return eta
+
+
+class Design:
+    """Columns stored contiguously and centred, with rows sorted by fold so that each fold is a slice.
+
+    Training sets are numbered from 0 by the fold that they hold out. The last one holds out nothing.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        foldid: Ints | None,
+        workers: Workers,
+        *,
+        use_gram: bool,
+        standardize: bool = True,
+        intercept: bool = True,
+    ) -> None:
+        n = problem.n_rows
+        self.rows = np.arange(n) if foldid is None else np.argsort(foldid, kind="stable")
+        edges = np.zeros(1, np.int64) if foldid is None else np.cumsum(np.bincount(foldid))
+        self.starts, self.stops = edges, np.append(edges[1:], edges[-1])
+        self.n_folds = len(edges) - 1
+        self.weights = problem.weights[self.rows] / problem.weights.sum()
+        held = np.add.reduceat(self.weights, edges[:-1]) if self.n_folds else np.zeros(0)
+        self.fold_weights = held
+        # Summed from both ends: 1 - held would lose every digit if one fold had nearly all the weight.
+        before, after = np.cumsum(np.append(0.0, held)), np.cumsum(np.append(0.0, held[::-1]))[::-1]
+        self._shares = np.append(before[:-1] + after[1:], 1.0)
+        self._measure(problem, workers, standardize, intercept)
+        self._held_products: list[Floats] = []
+        self._total = self._total_products(workers) if use_gram else None
+
+    def _measure(self, problem: Problem, workers: Workers, standardize: bool, intercept: bool) -> None:
+        n, p = problem.X.shape
+        X = problem.X if problem.X.flags.forc and problem.X.flags.aligned else problem.X.copy()
+        steps = (p, 1) if X.flags.c_contiguous else (1, n)
+        flat = X.ravel(order="K").view()
+        flat.flags.writeable = False  # one compiled version serves read-only and writable input
+        self.data = memory.matrix(p + 1, n)
+        self.data[p, :n] = problem.response[self.rows]
+        centres, units = np.empty((2, p + 1))
+        means, variances = np.empty((2, self.n_folds + 1, p + 1))
+        self._delicate = np.empty(means.shape, np.bool_)
+        width = max(32, _CELLS_PER_TASK // n)
+
+        def prepare(first: int) -> None:
+            last = min(first + width, p + 1)
+            moments.gather(flat, *steps, self.rows, first, min(last, p), self.data)
+            folds = (self.weights, self.starts, self.stops, self._shares)
+            found = (centres, units, means, variances, self._delicate)
+            moments.centre_and_measure(self.data, *folds, intercept, first, last, *found)
+
+        (workers if width <= p else workers.inline()).map(prepare, range(0, p + 1, width), "Preparing")
+        squares = variances if intercept else variances + means**2
+        spreads = np.sqrt(variances) if standardize else np.where(variances > 0, 1 / units, 0.0)
+        spreads[:, p] = np.sqrt(squares[:, p])
+        spreads[spreads == 0] = np.inf
+        self._means = means if intercept else np.zeros_like(means)
+        self._factors = 1 / spreads
+        self._norms = squares * self._factors**2
+        self._centres = centres + self._means * units
+        self._scales = spreads * units
+
+    def _cross_products(self, start: int, stop: int, workers: Workers) -> Floats:
+        """Return the lower triangle of the weighted cross-products of rows ``start:stop``."""
+        block, weights = self.data[:, start:stop], self.weights[start:stop]
+        if not self._equal_weights:
+            block = block * np.sqrt(weights)
+        size = len(block)
+        out = memory.matrix(size, size)
+
+        def fill(top: int) -> None:
+            panel = slice(top, min(top + _PANEL, size))
+            np.matmul(block[panel], block[panel].T, out=out[panel, panel])
+            np.matmul(block[panel], block[:top].T, out=out[panel, :top])
+
+        workers.map(fill, range(0, size, _PANEL)[::-1], "Preparing")
+        return out
+
+    def _total_products(self, workers: Workers) -> Floats:
+        size, n = len(self.data), len(self.rows)
+        self._equal_weights = bool(self.weights.min() == self.weights.max())
+        if not 0 < self.n_folds * size <= 2 * n:
+            return self._cross_products(0, n, workers)
+        # Keeping every fold's products takes little more room than the data, and halves the arithmetic.
+        self._held_products = workers.map(
+            lambda f: self._cross_products(self.starts[f], self.stops[f], workers.inline()),
+            range(self.n_folds),
+            "Preparing",
+        )
+        total = memory.vectors(size, size)
+        for held in self._held_products:
+            moments.add_triangle(held, total)
+        return total
+
+    def subproblem(self, f: int, workers: Workers) -> Subproblem:
+        """Build training set ``f``. Each can be built only once."""
+        start, stop, size = int(self.starts[f]), int(self.stops[f]), len(self.data)
+        weights, residual = memory.vectors(2, len(self.rows))
+        np.divide(self.weights, self._shares[f], out=weights[: len(self.rows)])
+        weights[start:stop] = 0.0
+        means, factors = self._means[f], self._factors[f]
+        train = TrainingSet(self.data, weights, means, factors, self._norms[f], _NO_GRAM, residual, np.empty(size))
+        if self._total is not None:
+            if start == stop:
+                gram = memory.matrix(size, size)
+            else:
+                gram = self._held_products[f] if self._held_products else self._cross_products(start, stop, workers)
+            # Equal weights were left out of the products, to save a copy of the data.
+            share = self._shares[f] / (self.weights[0] if self._equal_weights else 1.0)
+            moments.standardise_gram(self._total, gram, start < stop, share, means, factors)
+            # Subtraction has lost the digits of columns that vary mostly in the held-out rows.
+            for j in np.flatnonzero(self._delicate[f] & (factors > 0)):
+                products(train, j, np.arange(size), size, gram[j])
+                gram[:, j] = gram[j, :size]
+            train = train._replace(gram=gram)
+        return Subproblem(train, start, stop, self._centres[f], self._scales[f])

@@ -1,0 +1,1 @@
+"""The rpy2 engine: a thin bridge to the real glmnet."""
