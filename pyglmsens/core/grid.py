@@ -7,12 +7,12 @@ import numpy as np
 
 from pyglmsens.core.arrays import Floats
 
-STEPS_PER_DECADE = 12
+STEPS_PER_DECADE = 10
 LENGTH = 8 * STEPS_PER_DECADE + 1  # after eight decades, squared errors are at rounding level
-CLEAR_RISE = 0.10
-RISE_STEPS = 6
-FLAT_CHANGE = 1e-3
-FLAT_STEPS = 12
+# The walk ends once the error has clearly turned up: three steps past its least, and above that by both a
+# standard error and 2%. It also ends once the error has been flat, within 0.5%, for a whole decade.
+RISE_STEPS, CLEAR_RISE = 3, 0.02
+FLAT_STEPS, FLAT_CHANGE = STEPS_PER_DECADE, 0.005
 
 
 def deep_grid(lambda_max: float, power: float = 1.0) -> Floats:
@@ -22,14 +22,14 @@ def deep_grid(lambda_max: float, power: float = 1.0) -> Floats:
     return lambda_max * 10.0 ** (-power * np.arange(LENGTH) / STEPS_PER_DECADE)
 
 
-def walk_length(cvm: Floats) -> int | None:
+def walk_length(cvm: Floats, cvsd: Floats) -> int | None:
     """Return how many grid points are enough, given the error at the first few, or None if more are needed."""
     errors = cvm.tolist()
     best = 0
     for k, error in enumerate(errors):
         if error < errors[best]:
             best = k
-        if k - best >= RISE_STEPS and error > errors[best] * (1 + CLEAR_RISE):
+        if k - best >= RISE_STEPS and error - errors[best] > max(cvsd[best], errors[best] * CLEAR_RISE):
             return k + 1
         if k >= FLAT_STEPS and max(recent := errors[k - FLAT_STEPS : k + 1]) <= min(recent) * (1 + FLAT_CHANGE):
             return k + 1

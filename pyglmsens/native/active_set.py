@@ -36,43 +36,44 @@ class ActiveSet(NamedTuple):
     stop: Ints
 
 
-def new_active_set(train: TrainingSet, stop: Ints) -> ActiveSet:
+def new_active_set(train: TrainingSet, store: memory.Store, stop: Ints) -> ActiveSet:
     p = len(train.means) - 1
     # One more than can be independent, for the column that is about to displace another.
     room = min(p, len(train.weights) + 1)
     theta, signs, fitted, pushed, work = memory.vectors(5, room + 1)
     size, columns = np.zeros(1, np.int64), np.zeros(room + 1, np.int64)
-    return ActiveSet(np.empty(p), size, columns, theta, signs, memory.matrix(room, room), fitted, pushed, work, stop)
+    return ActiveSet(np.empty(p), size, columns, theta, signs, store.matrix(room, room), fitted, pushed, work, stop)
 
 
 @subkernel
 def _forward_solve(factor: Floats, x: Floats, size: int) -> None:
-    """Solve R'x = x in place, four rows at a time."""
-    for top in range(0, size, 4):
-        end = min(top + 4, size)
+    """Solve R'x = x in place, in strips that keep the long loops aligned."""
+    for top in range(0, size, memory.LANES):
+        end = min(top + memory.LANES, size)
         for k in range(top, end):
-            x[k] /= factor[k, k]
-            for near in range(k + 1, end):
-                x[near] -= x[k] * factor[k, near]
-        if end < size:
-            a, b, c, d = factor[top, end:], factor[top + 1, end:], factor[top + 2, end:], factor[top + 3, end:]
-            blas.add4(a, b, c, d, (-x[top], -x[top + 1], -x[top + 2], -x[top + 3]), x[end:], size - end)
+            value = x[k]
+            for near in range(top, k):
+                value -= x[near] * factor[near, k]
+            x[k] = value * (1.0 / factor[k, k])
+        for k in range(top, end if end < size else top, 4):
+            a, b, c, d = factor[k, end:], factor[k + 1, end:], factor[k + 2, end:], factor[k + 3, end:]
+            blas.add4(a, b, c, d, (-x[k], -x[k + 1], -x[k + 2], -x[k + 3]), x[end:], size - end)
 
 
 @subkernel
 def _backward_solve(factor: Floats, x: Floats, size: int) -> None:
-    """Solve Rx = x in place, four rows at a time."""
-    for top in range((size - 1) // 4 * 4, -1, -4):
-        end = min(top + 4, size)
-        if end < size:
-            a, b, c, d = factor[top, end:], factor[top + 1, end:], factor[top + 2, end:], factor[top + 3, end:]
+    """Solve Rx = x in place, in strips that keep the long loops aligned."""
+    for top in range((size - 1) // memory.LANES * memory.LANES, -1, -memory.LANES):
+        end = min(top + memory.LANES, size)
+        for k in range(top, end if end < size else top, 4):
+            a, b, c, d = factor[k, end:], factor[k + 1, end:], factor[k + 2, end:], factor[k + 3, end:]
             known = blas.dot4(a, b, c, d, x[end:], size - end)
-            for k in range(4):
-                x[top + k] -= known[k]
+            for near in range(4):
+                x[k + near] -= known[near]
         for k in range(end - 1, top - 1, -1):
-            for near in range(k + 1, end):
-                x[k] -= factor[k, near] * x[near]
-            x[k] /= factor[k, k]
+            value = x[k] = x[k] * (1.0 / factor[k, k])
+            for near in range(top, k):
+                x[near] -= value * factor[near, k]
 
 
 @subkernel
@@ -184,6 +185,7 @@ def solve_each(
     levels: Floats,
     scored: tuple[Floats, int, int],
     losses: Floats,
+    sizes: Ints,
     columns: Ints,
     thetas: Floats,
 ) -> int:
@@ -205,7 +207,7 @@ def solve_each(
                 break
             _settle(screen, state, level)
         unconverged += not converged
-        size = state.size[0]
+        size = sizes[point] = state.size[0]
         for k in range(size):
             columns[point, k], thetas[point, k] = state.columns[k], state.theta[k]
         find_residual(train, state.columns, state.theta, size, start, stop)

@@ -12,6 +12,7 @@ from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_option
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native.lockstep import ExactPath, Lockstep, Stage
+from pyglmsens.native.memory import Store
 from pyglmsens.native.mirror import cross_validate_on
 
 _PAPER_GRID_LENGTH = 100
@@ -52,21 +53,23 @@ def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
 _EXACT_TUNINGS: dict[str, Callable[[Lockstep, float], tuple[Stage, Stage]]] = {"foldwise": _foldwise, "paper": _paper}
 
 
-def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers) -> AdaptiveFit:
+def _glmnet_recipe(
+    problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers, store: Store
+) -> AdaptiveFit:
     path = check_path_options(problem)
     cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * foldid.max())
-    initial = cross_validate_on(problem, path, cv, foldid, seed, workers)
+    initial = cross_validate_on(problem, path, cv, foldid, seed, workers, store)
     factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
-    final = cross_validate_on(problem, replace(path, penalty_factor=factors), cv, foldid, seed, workers)
+    final = cross_validate_on(problem, replace(path, penalty_factor=factors), cv, foldid, seed, workers, store)
     return AdaptiveFit(initial, final, factors, problem.column_scales(), "glmnet", gamma)
 
 
 def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None) -> AdaptiveFit:
-    foldid = plan.draw(problem.n_rows)
+    foldid, store = plan.draw(problem.n_rows), Store()
     with start_workers(n_jobs, problem.X.size) as workers:
         if options.tuning == "glmnet":
-            return _glmnet_recipe(problem, options.gamma, foldid, plan.seed, workers)
-        sets = Lockstep(problem, foldid, workers)
+            return _glmnet_recipe(problem, options.gamma, foldid, plan.seed, workers, store)
+        sets = Lockstep(problem, foldid, workers, store)
         first, second = _EXACT_TUNINGS[options.tuning](sets, options.gamma)
         whole = sets.subs[-1]
         unit, source = (whole.y_scale or 1.0, second.best) if options.tuning == "paper" else (1.0, first.best)
@@ -76,14 +79,16 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
         return AdaptiveFit(*stages, factors, scales, options.tuning, options.gamma)
 
 
-def _fit_resample(problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers) -> Floats:
+def _fit_resample(
+    problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers, store: Store
+) -> Floats:
     if resample.foldid.max() < 2:
         return np.zeros(problem.n_columns)
     problem = problem.on_rows(resample.rows, resample.counts)
     if options.tuning == "glmnet":
-        fit = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers)
+        fit = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers, store)
         return fit.cv.fit.beta[:, fit.cv.index_min] * fit.scales
-    _, second = _EXACT_TUNINGS[options.tuning](Lockstep(problem, resample.foldid, workers), options.gamma)
+    _, second = _EXACT_TUNINGS[options.tuning](Lockstep(problem, resample.foldid, workers, store), options.gamma)
     return second.paths[-1].standardised(second.best)
 
 
@@ -91,7 +96,9 @@ def bootstrap(
     problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_boot: int, n_jobs: int | None
 ) -> tuple[Ints, Floats]:
     """Return the rows that each resample drew, and its standardised coefficients."""
-    resamples = plan.draw_resamples(problem.n_rows, n_boot)
+    resamples, store = plan.draw_resamples(problem.n_rows, n_boot), Store()
     with start_workers(n_jobs, problem.X.size) as workers:
-        fits = workers.map(lambda one: _fit_resample(problem, options, one, workers.inline()), resamples, "Resampling")
+        fits = workers.map(
+            lambda one: _fit_resample(problem, options, one, workers.inline(), store), resamples, "Resampling"
+        )
     return np.array([resample.drawn for resample in resamples]), np.array(fits)

@@ -58,3 +58,9 @@ def add_rows(matrix: Floats, rows: Ints, by: Floats, count: int, start: int, sto
         add4(a, b, c, d, (by[k], by[k + 1], by[k + 2], by[k + 3]), part, stop - start)
     for k in range(whole, count):
         add(matrix[rows[k], start:], by[k], part, stop - start)
+
+
+@subkernel
+def swap(a: Floats, b: Floats, count: int) -> None:
+    for i in range(count):
+        a[i], b[i] = b[i], a[i]

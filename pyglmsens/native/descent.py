@@ -36,7 +36,12 @@ class Rules(NamedTuple):
 
 
 class Descent(NamedTuple):
-    """The solver's state. Candidates have *places*: active ones first, in order of entry."""
+    """The solver's state. Candidates have *places*: active ones first, in order of entry.
+
+    ``block[k, a]`` is the product of the columns at places k and a, kept for active a < k only. So a sweep reads
+    one triangle, once: a row first gives its own gradient what the earlier places contribute, and then carries its
+    own change to them.
+    """
 
     penalty: Floats  # by column; Inf if unusable
     lower: Floats
@@ -44,34 +49,32 @@ class Descent(NamedTuple):
     place: Ints  # by column; -1 if not a candidate
     column: Ints  # by place
     visits: Ints  # the candidates in column order
-    identity: Ints
     theta: Floats  # by place
-    gradient: Floats  # by place
-    change: Floats  # of each active coefficient in the present sweep
-    settled: Floats  # theta when the inactive candidates' gradients were last brought up to date
-    block: Floats  # products of active with candidate columns, by place, for as long as they fit
+    partial: Floats  # by place: the gradient if this coefficient and all at earlier places were 0
+    block: Floats
     counts: Ints
     explained: Floats  # one value: the share of the response's variance
     stop: Ints
 
 
-def new_descent(train: TrainingSet, penalty: Floats, lower: Floats, upper: Floats, stop: Ints) -> Descent:
+def new_descent(
+    train: TrainingSet, penalty: Floats, lower: Floats, upper: Floats, store: memory.Store, stop: Ints
+) -> Descent:
     p, n = len(penalty), len(train.weights)
     # With many more active columns than rows, updating the residual is cheaper than using their products.
-    height, width = (p, p) if len(train.gram) else (min(p, 2 * n), min(p, max(6 * n, 500)))
+    block = store.matrix(p, p) if len(train.gram) else store.matrix(min(p, max(8 * n, 500)), min(p, 2 * n))
     place, column, visits = np.full((3, p), -1)
     counts = np.zeros(7, np.int64)
     counts[_COMPACT] = 1
-    theta, gradient, change, settled = memory.vectors(4, p)
-    by_place = (theta, gradient, change, settled, memory.matrix(height, width))
-    return Descent(penalty, lower, upper, place, column, visits, np.arange(p), *by_place, counts, np.zeros(1), stop)
+    theta, partial = memory.vectors(2, p)
+    return Descent(penalty, lower, upper, place, column, visits, theta, partial, block, counts, np.zeros(1), stop)
 
 
 @subkernel
-def _stepped(theta: float, gradient: float, norm: float, l1: float, l2: float, lower: float, upper: float) -> float:
-    """Return the coordinate's minimiser: soft threshold, shrink, clip."""
-    pull = gradient + norm * theta
-    return max(lower, min(upper, (pull - max(-l1, min(l1, pull))) * (1.0 / (norm + l2))))
+def _step(train: TrainingSet, state: Descent, j: int, pull: float, l1: float, l2: float) -> float:
+    """Return column j's minimiser, given its gradient at 0: soft threshold, shrink, clip."""
+    threshold, shrink = l1 * state.penalty[j], 1.0 / (train.norms[j] + l2 * state.penalty[j])
+    return max(state.lower[j], min(state.upper[j], (pull - max(-threshold, min(threshold, pull))) * shrink))
 
 
 @subkernel
@@ -83,24 +86,34 @@ def _switch_to_residual(train: TrainingSet, state: Descent) -> None:
 
 
 @subkernel
+def _pull(train: TrainingSet, state: Descent, j: int) -> float:
+    """Return the gradient that candidate j would have if its own coefficient were 0."""
+    k = state.place[j]
+    if state.counts[_COMPACT]:
+        return state.partial[k] - blas.dot(state.block[k], state.theta, min(k, state.counts[ACTIVE]))
+    return gradient_of(train, j, train.residual) + train.norms[j] * state.theta[k]
+
+
+@subkernel
 def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> int:
-    """Make candidates of the columns last found whose gradient exceeds ``level`` times their penalty factor."""
+    """Make candidates of the columns last found whose gradient exceeds ``level`` times their penalty factor.
+
+    A negative level admits them all.
+    """
     counts = state.counts
     active, before = counts[ACTIVE], counts[CANDIDATES]
     for f in range(counts[_FOUND]):
         j = screen.found[f]
-        if screen.bars[j] < math.inf and abs(screen.gradients[j]) > level * screen.bars[j]:
-            k = counts[CANDIDATES]
-            counts[CANDIDATES] += 1
-            state.place[j], state.column[k], state.gradient[k] = k, j, screen.gradients[j]
-            screen.bars[j] = math.inf
-    if counts[_COMPACT] and counts[CANDIDATES] > state.block.shape[1]:
-        _switch_to_residual(train, state)
-    if counts[_COMPACT] and active:
-        for k in range(before, counts[CANDIDATES]):
-            products(train, state.column[k], state.column, active, train.scratch)
-            for a in range(active):
-                state.block[a, k] = train.scratch[a]
+        if screen.bars[j] == math.inf or (level >= 0 and abs(screen.gradients[j]) <= level * screen.bars[j]):
+            continue
+        k = counts[CANDIDATES]
+        counts[CANDIDATES] += 1
+        state.place[j], state.column[k], screen.bars[j] = k, j, math.inf
+        if counts[_COMPACT] and k == len(state.block):
+            _switch_to_residual(train, state)
+        if counts[_COMPACT]:
+            products(train, j, state.column, active, state.block[k])
+            state.partial[k] = screen.gradients[j] + blas.dot(state.block[k], state.theta, active)
     return counts[CANDIDATES] - before
 
 
@@ -108,78 +121,69 @@ def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> 
 def _activate(train: TrainingSet, state: Descent, j: int) -> int:
     """Move candidate j to the end of the active set, and return its new place."""
     counts, block = state.counts, state.block
-    if counts[_COMPACT] and counts[ACTIVE] == len(block):
+    if counts[_COMPACT] and counts[ACTIVE] == block.shape[1]:
         _switch_to_residual(train, state)
     new, old = counts[ACTIVE], state.place[j]
     displaced = state.column[new]
     state.column[old], state.place[displaced] = displaced, old
     state.column[new], state.place[j] = j, new
-    state.gradient[old], state.gradient[new] = state.gradient[new], state.gradient[old]
+    state.partial[old], state.partial[new] = state.partial[new], state.partial[old]
     counts[ACTIVE] += 1
     if counts[_COMPACT]:
-        row = block[new]
-        for a in range(new):
-            row[a] = block[a, old]
-            block[a, old] = block[a, new]
-            block[a, new] = row[a]
-        products(train, j, state.column[new:], counts[CANDIDATES] - new, row[new:])
+        blas.swap(block[old], block[new], new)
+        waiting = counts[CANDIDATES] - counts[ACTIVE]
+        products(train, j, state.column[new + 1 :], waiting, train.scratch)
+        for k in range(waiting):
+            block[new + 1 + k, new] = train.scratch[k]
     return new
 
 
 @subkernel
-def _sweep_in_order(train: TrainingSet, state: Descent, columns: Ints, count: int, l1: float, l2: float) -> float:
-    """Step each of ``columns``, keeping all candidates' gradients or the residual current. Return the largest step."""
+def _sweep(train: TrainingSet, state: Descent, columns: Ints, count: int, l1: float, l2: float) -> float:
+    """Step each of ``columns`` in turn, and return the largest squared step."""
     largest = 0.0
     for visit in range(count):
         j = columns[visit]
-        k, norm, factor = state.place[j], train.norms[j], state.penalty[j]
-        gradient = state.gradient[k] if state.counts[_COMPACT] else gradient_of(train, j, train.residual)
-        theta = _stepped(state.theta[k], gradient, norm, l1 * factor, l2 * factor, state.lower[j], state.upper[j])
-        change = theta - state.theta[k]
-        if change == 0:
+        k, pull = state.place[j], _pull(train, state, j)
+        old, new = state.theta[k], _step(train, state, j, pull, l1, l2)
+        if new == old:
             continue
         if k >= state.counts[ACTIVE]:
             k = _activate(train, state, j)
-        state.theta[k] = state.settled[k] = theta
-        state.explained[0] += change * (2 * gradient - change * norm)
-        largest = max(largest, norm * change * change)
+        state.theta[k] = new
+        state.explained[0] += (new - old) * (2 * pull - train.norms[j] * (new + old))
+        largest = max(largest, train.norms[j] * (new - old) ** 2)
         if state.counts[_COMPACT]:
-            blas.add(state.block[k], -change, state.gradient, state.counts[CANDIDATES])
+            blas.add(state.block[k], old - new, state.partial, k)
         else:
-            add_column(train, j, -change, train.residual)
+            add_column(train, j, old - new, train.residual)
     return largest
 
 
 @subkernel
-def _sweep_active(train: TrainingSet, state: Descent, l1: float, l2: float) -> float:
-    """Step each active column, reading only the lower triangle of their products, and that once.
-
-    A row of the triangle first carries the sweep's earlier changes to its own gradient, and then its own change to
-    the earlier gradients. Rows are taken four at a time.
-    """
-    active, block, change, gradients = state.counts[ACTIVE], state.block, state.change, state.gradient
+def _sweep_block(train: TrainingSet, state: Descent, l1: float, l2: float) -> float:
+    """Do as ``_sweep`` does for the active set, whose rows are neighbours in the block, four rows at a time."""
+    active, block, theta, partial = state.counts[ACTIVE], state.block, state.theta, state.partial
     largest = explained = 0.0
     for top in range(0, active, 4):
-        size = min(4, active - top)
-        last = top + size - 1
+        last = min(top + 3, active - 1)
         a, b, c, d = block[top], block[min(top + 1, last)], block[min(top + 2, last)], block[last]
-        earlier = blas.dot4(a, b, c, d, change, top)
-        for k in range(top, last + 1):
-            gradients[k] -= earlier[k - top]
-        for k in range(top, last + 1):
-            j, gradient = state.column[k], gradients[k]
-            norm, factor = train.norms[j], state.penalty[j]
-            theta = _stepped(state.theta[k], gradient, norm, l1 * factor, l2 * factor, state.lower[j], state.upper[j])
-            step = change[k] = theta - state.theta[k]
-            state.theta[k] = theta
-            explained += step * (2 * gradient - step * norm)
-            largest = max(largest, norm * step * step)
-            for near in range(top, last + 1):
-                gradients[near] -= step * block[k, near]
-        second = -change[top + 1] if size > 1 else 0.0
-        third = -change[top + 2] if size > 2 else 0.0
-        fourth = -change[top + 3] if size > 3 else 0.0
-        blas.add4(a, b, c, d, (-change[top], second, third, fourth), gradients, top)
+        earlier = blas.dot4(a, b, c, d, theta, top)
+        back = (0.0, 0.0, 0.0, 0.0)
+        for k in range(top, top + 4):
+            undo = 0.0
+            if k <= last:
+                j, pull = state.column[k], partial[k] - earlier[k - top]
+                for near in range(top, k):
+                    pull -= block[k, near] * theta[near]
+                old, new = theta[k], _step(train, state, j, pull, l1, l2)
+                theta[k], undo = new, old - new
+                explained -= undo * (2 * pull - train.norms[j] * (new + old))
+                largest = max(largest, train.norms[j] * undo * undo)
+                for near in range(top, k):
+                    partial[near] += undo * block[k, near]
+            back = (back[1], back[2], back[3], undo)
+        blas.add4(a, b, c, d, back, partial, top)
     state.explained[0] += explained
     return largest
 
@@ -192,20 +196,13 @@ def _converge_active(train: TrainingSet, state: Descent, rules: Rules, l1: float
     while True:
         counts[PASSES] += 1
         if counts[_COMPACT]:
-            largest = _sweep_active(train, state, l1, l2)
+            largest = _sweep_block(train, state, l1, l2)
         else:
-            largest = _sweep_in_order(train, state, state.column, counts[ACTIVE], l1, l2)
+            largest = _sweep(train, state, state.column, counts[ACTIVE], l1, l2)
         if largest < rules.thresh:
-            break
+            return True
         if counts[PASSES] > rules.maxit or state.stop[0]:
             return False
-    if counts[_COMPACT]:
-        for k in range(counts[ACTIVE]):
-            state.change[k] = state.settled[k] - state.theta[k]
-            state.settled[k] = state.theta[k]
-        active, candidates = counts[ACTIVE], counts[CANDIDATES]
-        blas.add_rows(state.block, state.identity, state.change, active, active, candidates, state.gradient)
-    return True
 
 
 @subkernel
@@ -226,7 +223,7 @@ def _solve(train: TrainingSet, screen: Screen, state: Descent, rules: Rules, pen
                     state.visits[counts[_SORTED]] = j
                     counts[_SORTED] += 1
         counts[PASSES] += 1
-        restless = _sweep_in_order(train, state, state.visits, counts[CANDIDATES], l1, l2) >= rules.thresh
+        restless = _sweep(train, state, state.visits, counts[CANDIDATES], l1, l2) >= rules.thresh
         if counts[ACTIVE] > rules.pmax:
             return TOO_MANY_COLUMNS
         if restless:
@@ -243,20 +240,27 @@ def _solve(train: TrainingSet, screen: Screen, state: Descent, rules: Rules, pen
 
 
 @subkernel
-def _lambda_max(screen: Screen, state: Descent, rules: Rules) -> float:
+def _lambda_max(train: TrainingSet, screen: Screen, state: Descent, rules: Rules) -> float:
     largest = 0.0
     for j in range(len(state.penalty)):
         if 0 < state.penalty[j] < math.inf:
-            gradient = screen.gradients[j] if rules.screened else state.gradient[state.place[j]]
+            gradient = screen.gradients[j] if rules.screened else _pull(train, state, j)
             largest = max(largest, abs(gradient) / state.penalty[j])
     return largest / max(rules.alpha, 1e-3)
 
 
 @kernel
 def follow_path(
-    train: TrainingSet, screen: Screen, state: Descent, rules: Rules, lambdas: Floats, explained: Floats, path: Floats
+    train: TrainingSet,
+    screen: Screen,
+    state: Descent,
+    rules: Rules,
+    lambdas: Floats,
+    explained: Floats,
+    path: Floats,
+    sizes: Ints,
 ) -> tuple[int, int]:
-    """Fill row k of ``path`` with the active coefficients at ``lambdas[k]``; an automatic path fills those too.
+    """Fill ``path[k, :sizes[k]]`` with the active coefficients at ``lambdas[k]``; an automatic path fills those too.
 
     Return the number of points solved and why the path ended.
     """
@@ -268,8 +272,6 @@ def follow_path(
         for j in range(len(state.penalty)):
             screen.found[j] = j
         counts[_FOUND] = len(state.penalty)
-        for j in range(len(state.penalty)):
-            screen.bars[j] += 1.0  # so that a negative level admits unpenalised columns too
         _admit(train, screen, state, -1.0)
     previous = 0.0
     for k in range(len(lambdas)):
@@ -287,9 +289,10 @@ def follow_path(
         for a in range(counts[ACTIVE]):
             path[k, a] = state.theta[a]
             nonzero += state.theta[a] != 0
+        sizes[k] = counts[ACTIVE]
         explained[k], previous = state.explained[0], penalty
         if automatic and k == 0:
-            previous = _lambda_max(screen, state, rules)
+            previous = _lambda_max(train, screen, state, rules)
             if previous == 0:
                 lambdas[0] = 0.0
                 return 1, SOLVED

@@ -71,12 +71,13 @@ class Design:
         problem: Problem,
         foldid: Ints | None,
         workers: Workers,
+        store: memory.Store,
         *,
         use_gram: bool,
         standardize: bool = True,
         intercept: bool = True,
     ) -> None:
-        n = problem.n_rows
+        n, self.store = problem.n_rows, store
         self.rows = np.arange(n) if foldid is None else np.argsort(foldid, kind="stable")
         edges = np.zeros(1, np.int64) if foldid is None else np.cumsum(np.bincount(foldid))
         self.starts, self.stops = edges, np.append(edges[1:], edges[-1])
@@ -97,7 +98,7 @@ class Design:
         steps = (p, 1) if X.flags.c_contiguous else (1, n)
         flat = X.ravel(order="K").view()
         flat.flags.writeable = False  # one compiled version serves read-only and writable input
-        self.data = memory.matrix(p + 1, n)
+        self.data = self.store.matrix(p + 1, n)
         self.data[p, :n] = problem.response[self.rows]
         centres, units = np.empty((2, p + 1))
         means, variances = np.empty((2, self.n_folds + 1, p + 1))
@@ -128,7 +129,7 @@ class Design:
         if not self._equal_weights:
             block = block * np.sqrt(weights)
         size = len(block)
-        out = memory.matrix(size, size)
+        out = self.store.matrix(size, size)
 
         def fill(top: int) -> None:
             panel = slice(top, min(top + _PANEL, size))
@@ -149,7 +150,8 @@ class Design:
             range(self.n_folds),
             "Preparing",
         )
-        total = memory.vectors(size, size)
+        total = self.store.matrix(size, size)
+        total.fill(0.0)
         for held in self._held_products:
             moments.add_triangle(held, total)
         return total
@@ -164,7 +166,7 @@ class Design:
         train = TrainingSet(self.data, weights, means, factors, self._norms[f], _NO_GRAM, residual, np.empty(size))
         if self._total is not None:
             if start == stop:
-                gram = memory.matrix(size, size)
+                gram = self.store.matrix(size, size)
             else:
                 gram = self._held_products[f] if self._held_products else self._cross_products(start, stop, workers)
             # Equal weights were left out of the products, to save a copy of the data.

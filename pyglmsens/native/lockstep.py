@@ -1,6 +1,7 @@
 """Exact Lasso fits on every training set, led down one lambda grid together."""
 
 from dataclasses import dataclass
+from operator import methodcaller
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers
 from pyglmsens.native.active_set import new_active_set, solve_each
 from pyglmsens.native.design import Design, Subproblem
+from pyglmsens.native.memory import Store
 from pyglmsens.native.training import new_screen, search
 
 _LARGEST_GRAMS = 2**30  # bytes for all training sets' Gram matrices, or eight times the data if that is more
@@ -23,11 +25,11 @@ class ExactPath:
 
     def __init__(self, design: Design, sub: Subproblem, length: int, stop: Ints) -> None:
         self.sub = sub
-        self._screen, self._state = new_screen(sub.train), new_active_set(sub.train, stop)
+        self._screen, self._state = new_screen(sub.train), new_active_set(sub.train, design.store, stop)
         self._scored = (design.weights, sub.start, sub.stop)
-        # Unused entries point past the last column, at a slot that is thrown away.
-        self._columns = np.full((length, len(self._state.factor)), len(self._state.penalty))
-        self._thetas = np.zeros(self._columns.shape)
+        self._thetas = design.store.matrix(length, len(self._state.factor))
+        self._columns = design.store.matrix(length, len(self._state.factor)).view(np.int64)
+        self._sizes = np.zeros(length, np.int64)
         self.losses = np.zeros(length)  # weighted sums of squared held-out errors
         self.unconverged = 0
         self.penalise(np.ones(len(self._state.penalty)))
@@ -44,17 +46,19 @@ class ExactPath:
 
     def solve(self, lambdas: Floats, points: slice) -> None:
         y_scale, losses = self.sub.y_scale, self.losses[points]
-        outputs = (losses, self._columns[points], self._thetas[points])
+        outputs = (losses, self._sizes[points], self._columns[points], self._thetas[points])
         levels = lambdas[points] / (y_scale or 1.0)
         self.unconverged += solve_each(self.sub.train, self._screen, self._state, levels, self._scored, *outputs)
         losses *= y_scale**2
 
     def theta(self, points: slice) -> Floats:
         """Return unit-scale solutions, lambdas by all columns."""
-        columns = self._columns[points]
-        dense = np.zeros((len(columns), len(self._state.penalty) + 1))
-        dense[np.arange(len(columns))[:, None], columns] = self._thetas[points]
-        return dense[:, :-1]
+        dense = np.zeros((len(self._sizes[points]), len(self._state.penalty)))
+        for row, size, columns, theta in zip(
+            dense, self._sizes[points], self._columns[points], self._thetas[points], strict=True
+        ):
+            row[columns[:size]] = theta[:size]
+        return dense
 
     def standardised(self, point: int) -> Floats:
         """Return the change in y for one standard deviation of each column."""
@@ -78,11 +82,11 @@ class Stage:
 class Lockstep:
     """The training sets of one cross-validation, shared by any number of stages."""
 
-    def __init__(self, problem: Problem, foldid: Ints, workers: Workers) -> None:
+    def __init__(self, problem: Problem, foldid: Ints, workers: Workers, store: Store) -> None:
         n, p = problem.X.shape
         affordable = 8 * (foldid.max() + 1) * p * p <= max(_LARGEST_GRAMS, 64 * n * p)
         self.problem, self.foldid, self.workers = problem, foldid, workers
-        self.design = design = Design(problem, foldid, workers, use_gram=p <= n and affordable)
+        self.design = design = Design(problem, foldid, workers, store, use_gram=p <= 3 * n and affordable)
         self.subs = workers.map(lambda f: design.subproblem(f, workers.inline()), range(design.n_folds + 1))
         # A constant response has no unit scale, so its error is found here.
         self._null_losses = np.zeros(design.n_folds)
@@ -103,15 +107,17 @@ class Lockstep:
     def walk(self, paths: list[ExactPath], power: float = 1.0) -> Stage:
         """Go down the deep grid until the cross-validated error says that there is no more to gain."""
         lambdas = grid.deep_grid(paths[-1].lambda_max(), power)
-        done, length = 0, None
-        while length is None and done < len(lambdas):
-            points = slice(done, min(done + grid.RISE_STEPS, len(lambdas)))
-            self.workers.map(lambda path, points=points: path.solve(lambdas, points), paths, "Cross-validating")  # type: ignore[misc]
-            done = points.stop
-            length = grid.walk_length(self.stage(paths, lambdas[:done]).cvm)
+        # Steps past the end are wasted, but on small data they cost less than looking at the error after each.
+        stride = 2 if self.problem.X.size > 200_000 else 4 if self.problem.X.size > 10_000 else 12
+        for first in range(0, len(lambdas), stride):
+            points = slice(first, min(first + stride, len(lambdas)))
+            self.workers.map(methodcaller("solve", lambdas, points), paths, "Cross-validating")
+            stage = self.stage(paths, lambdas[: points.stop])
+            if length := grid.walk_length(stage.cvm, stage.cvsd):
+                break
         if any(path.unconverged for path in paths):
             warn("The exact solver ran out of steps on nearly dependent columns.", ConvergenceWarning)
-        return self.stage(paths, lambdas[: length or done])
+        return self.stage(paths, lambdas[:length])
 
     def result(self, stage: Stage, seed: int, lambda_unit: float = 1.0) -> CVResult:
         whole, problem = stage.paths[-1], self.problem

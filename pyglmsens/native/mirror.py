@@ -14,6 +14,7 @@ from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native import descent
 from pyglmsens.native.design import Design, Subproblem
+from pyglmsens.native.memory import Store
 from pyglmsens.native.training import new_screen
 
 _LEAST_GAIN = 1e-5  # glmnet's fdev
@@ -40,7 +41,7 @@ def _solve_path(design: Design, f: int, options: PathOptions, workers: Workers) 
     penalty = sub.usable(options.penalty_factor / np.where(excluded, 1.0, options.penalty_factor).mean())
     to_unit = np.where(np.isinf(penalty), 1.0, sub.scales[:-1] / y_scale)
     lower, upper = options.lower_limits, options.upper_limits
-    state = descent.new_descent(sub.train, penalty, lower * to_unit, upper * to_unit, workers.stop)
+    state = descent.new_descent(sub.train, penalty, lower * to_unit, upper * to_unit, design.store, workers.stop)
 
     if options.lambdas is None:
         ratio = options.lambda_min_ratio
@@ -52,8 +53,9 @@ def _solve_path(design: Design, f: int, options: PathOptions, workers: Workers) 
     limits = (options.thresh, options.maxit, options.dfmax, options.pmax)
     least_gain = _LEAST_GAIN if lower.all() and upper.all() else 0.0
     rules = descent.Rules(options.alpha, *limits, options.type_gaussian == "naive", step, least_gain)
-    explained, path = np.zeros(len(lambdas)), np.zeros((len(lambdas), p))
-    count, status = descent.follow_path(sub.train, new_screen(sub.train), state, rules, lambdas, explained, path)
+    explained, path = np.zeros(len(lambdas)), design.store.matrix(len(lambdas), p)
+    screen, sizes = new_screen(sub.train), np.zeros(len(lambdas), np.int64)
+    count, status = descent.follow_path(sub.train, screen, state, rules, lambdas, explained, path, sizes)
 
     if options.lambdas is not None:
         lambdas = options.lambdas.copy()
@@ -72,16 +74,17 @@ def _solve_path(design: Design, f: int, options: PathOptions, workers: Workers) 
         lambdas, count = np.full(1, np.inf), 1
     active = state.counts[descent.ACTIVE]
     sub = sub.without_gram()
-    theta, passes = path[:count, :active].copy(), int(state.counts[descent.PASSES])
+    theta = np.where(np.arange(active) < sizes[:count, None], path[:count, :active], 0.0)
+    passes = int(state.counts[descent.PASSES])
     return _Solved(sub, lambdas[:count], state.column[:active], theta, explained[:count], passes, trouble)
 
 
-def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers) -> Design:
+def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers, store: Store) -> Design:
     n, p = problem.X.shape
     # Most of a long path's columns become active when they are few beside the rows.
     use_gram = p <= 2 * n
     return Design(
-        problem, foldid, workers, use_gram=use_gram, standardize=options.standardize, intercept=options.intercept
+        problem, foldid, workers, store, use_gram=use_gram, standardize=options.standardize, intercept=options.intercept
     )
 
 
@@ -100,7 +103,7 @@ def _warn_of_trouble(paths: list[_Solved]) -> None:
 
 def fit_path(problem: Problem, options: PathOptions) -> GlmnetPath:
     with start_workers(None, problem.X.size) as workers:
-        design = _design(problem, None, options, workers)
+        design = _design(problem, None, options, workers, Store())
         paths = workers.map(lambda f: _solve_path(design, f, options, workers), [0])
         _warn_of_trouble(paths)
         return _as_path(problem, paths[0])
@@ -110,14 +113,14 @@ def cross_validate(
     problem: Problem, options: PathOptions, cv: CVOptions, plan: FoldPlan, n_jobs: int | None
 ) -> CVResult:
     with start_workers(n_jobs, problem.X.size) as workers:
-        return cross_validate_on(problem, options, cv, plan.draw(problem.n_rows), plan.seed, workers)
+        return cross_validate_on(problem, options, cv, plan.draw(problem.n_rows), plan.seed, workers, Store())
 
 
 def cross_validate_on(
-    problem: Problem, options: PathOptions, cv: CVOptions, foldid: Ints, seed: int, workers: Workers
+    problem: Problem, options: PathOptions, cv: CVOptions, foldid: Ints, seed: int, workers: Workers, store: Store
 ) -> CVResult:
     """Cross-validate as R does: each fold follows its own lambdas, and is then read off at those of the full fit."""
-    design = _design(problem, foldid, options, workers)
+    design = _design(problem, foldid, options, workers, store)
     order = [design.n_folds, *range(design.n_folds)]
     paths = workers.map(lambda f: _solve_path(design, f, options, workers), order, "Cross-validating")
     _warn_of_trouble(paths)
