@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from pyglmsens.analysis.ranking import Ranking as Ranking
-    from pyglmsens.analysis.ranking import stable_ranking as stable_ranking
+    from pyglmsens.analysis.analyze import analyze
+    from pyglmsens.analysis.ranking import Ranking, stable_ranking
+    from pyglmsens.analysis.study import Study
+    from pyglmsens.core.adaptive import AdaptiveFit
+    from pyglmsens.core.cv import CVResult
+    from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError
+    from pyglmsens.core.fit import Fit
+    from pyglmsens.core.path import GlmnetPath
+    from pyglmsens.data.files import read_table
+    from pyglmsens.estimators import AdaptiveLasso, GlmnetRegressor
+    from pyglmsens.models.adaptive_lasso import adaptive_lasso
+    from pyglmsens.models.glmnet import cv_glmnet, glmnet
 
 # Names load on first use, which keeps importing the package and the command line's --help quick.
 _NAMES = {
@@ -18,7 +28,10 @@ _NAMES = {
     "models.glmnet": ["glmnet", "cv_glmnet"],
     "models.adaptive_lasso": ["adaptive_lasso"],
     "analysis.ranking": ["stable_ranking", "Ranking"],
-    "analysis.study": ["analyze", "Study"],
+    "analysis.analyze": ["analyze"],
+    "analysis.study": ["Study"],
+    "core.fit": ["Fit"],
+    "data.files": ["read_table"],
     "estimators": ["GlmnetRegressor", "AdaptiveLasso"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}

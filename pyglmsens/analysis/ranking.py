@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyglmsens.core.adaptive import MOST_ROWS_SHOWN
 from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.checks import whole_number
-from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import counted
 from pyglmsens.core.problem import check_problem, warn_of_constant_response
-from pyglmsens.core.summary import Result, Summary, number
+from pyglmsens.core.summary import MOST_ROWS_SHOWN, Result, Summary, number
+from pyglmsens.data.terms import Terms, linear_terms
 from pyglmsens.models.adaptive_lasso import AdaptiveTask, adaptive_task
 
 
@@ -34,9 +33,9 @@ def frequency_table(sizes: Floats, names: tuple[str, ...]) -> pd.DataFrame:
 class Ranking(Result):
     """The adaptive Lasso on bootstrap resamples."""
 
-    effects: Floats  # (n_boot, columns): the change in y for one standard deviation of each column
+    effects: Floats  # (n_boot, terms): the change in y for one standard deviation of each term
     resamples: Ints  # (n_boot, n): 0-based rows
-    inputs: Inputs
+    terms: Terms
     tuning: str
     gamma: float
     seed: int
@@ -48,18 +47,22 @@ class Ranking(Result):
 
     @property
     def _sizes(self) -> Floats:
-        first_columns = np.searchsorted(self.inputs.input_of_column, np.arange(self.inputs.count))
-        return np.add.reduceat(np.abs(self.effects), first_columns, axis=1)
+        return self.terms.by_input(np.abs(self.effects))
 
     @property
     def selections(self) -> Bools:
-        """Whether each resample selected each input, in column order."""
+        """Whether each resample selected each input, in column order: any of its terms or levels counts."""
         return self._sizes > 0
 
     @property
     def table(self) -> pd.DataFrame:
         """The inputs, best first: ``rank``, ``frequency``, its Monte Carlo error, and the mean size of the effect."""
-        return frequency_table(self._sizes, self.inputs.names)
+        return frequency_table(self._sizes, self.terms.inputs.names)
+
+    @property
+    def term_table(self) -> pd.DataFrame:
+        """The same for each term or level."""
+        return frequency_table(np.abs(self.effects), self.terms.names)
 
     def summary(self) -> Summary:
         shown = self.table.head(MOST_ROWS_SHOWN)
@@ -68,17 +71,17 @@ class Ranking(Result):
             "frequency": [f"{f:.2f} ± {se:.2f}" for f, se in zip(shown.frequency, shown.frequency_se, strict=True)],
             "mean |effect of 1 sd|": [number(size) for size in shown.mean_abs_effect],
         }
-        hidden = self.inputs.count - len(shown)
+        hidden = self.terms.inputs.count - len(shown)
         more = [f"{hidden} more are in .table."] if hidden else []
         heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({self.tuning} tuning, seed {self.seed})"
-        return Summary([heading], table, (*more, *self.notes))
+        return Summary([heading], [table], (*more, *self.notes))
 
 
-def rank(task: AdaptiveTask, n_boot: int) -> Ranking:
+def rank(task: AdaptiveTask, n_boot: int, terms: Terms) -> Ranking:
     drawn, effects = task.engine.bootstrap(task.problem, task.options, task.plan, n_boot, task.n_jobs)
     given, options = task.given, task.options
     resamples = given.weighted_rows[drawn]
-    return Ranking(effects, resamples, given.inputs, options.tuning, options.gamma, task.plan.seed, given.notes)
+    return Ranking(effects, resamples, terms, options.tuning, options.gamma, task.plan.seed, given.notes)
 
 
 def stable_ranking(
@@ -113,4 +116,4 @@ def stable_ranking(
         problem, tuning=tuning, gamma=gamma, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs, backend=backend
     )
     warn_of_constant_response(problem)
-    return rank(task, n_boot)
+    return rank(task, n_boot, linear_terms(problem.inputs))

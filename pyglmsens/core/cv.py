@@ -76,13 +76,14 @@ class CVResult(Result):
 
     def coef(self, s: ArrayLike | None = "lambda.1se") -> Any:
         """Return the coefficients at ``"lambda.1se"``, ``"lambda.min"`` or any lambdas."""
-        return self.fit.coef(self._lambda(s))
+        return self.fit.coef(self.lambda_named(s))
 
     def predict(self, X: Any, s: ArrayLike | None = "lambda.1se", *, offset: ArrayLike | None = None) -> Floats:
         """Predict new rows at ``"lambda.1se"``, ``"lambda.min"`` or any lambdas."""
-        return self.fit.predict(X, self._lambda(s), offset=offset)
+        return self.fit.predict(X, self.lambda_named(s), offset=offset)
 
-    def _lambda(self, s: ArrayLike | None) -> ArrayLike | None:
+    def lambda_named(self, s: ArrayLike | None) -> ArrayLike | None:
+        """Return the lambda that a rule's name stands for. Numbers stand for themselves."""
         if not isinstance(s, str):
             return s
         rule = choice(s.replace("_", "."), "s", ("lambda.1se", "lambda.min"))
@@ -98,4 +99,4 @@ class CVResult(Result):
             "SE": r_column(self.cvsd[chosen], 4),
             "Nonzero": [str(count) for count in self.nzero[chosen]],
         }
-        return Summary([f"Measure: {self.measure}"], table, (*self.fit.notes, *self.notes))
+        return Summary([f"Measure: {self.measure}"], [table], (*self.fit.notes, *self.notes))

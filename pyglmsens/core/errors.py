@@ -42,3 +42,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     known = list(known)
     close = get_close_matches(name, known, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {listed(known, 12)}."
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -66,7 +66,7 @@ def checked_lambdas(values: Any, name: str) -> Floats:
     return lambdas
 
 
-def _columns_of(key: Any, name: str, inputs: Inputs) -> Any:
+def columns_of(key: Any, name: str, inputs: Inputs) -> Any:
     """Index the columns of the input with this name or 0-based position, or the one indicator with this name."""
     if not isinstance(key, str):
         position = checks.whole_number(key, f"A position in {name}", least=0)
@@ -81,14 +81,14 @@ def _columns_of(key: Any, name: str, inputs: Inputs) -> Any:
     return slice(*np.searchsorted(inputs.input_of_column, [position, position + 1]))
 
 
-def _per_column(values: Any, name: str, inputs: Inputs, default: float) -> Floats:
+def per_column(values: Any, name: str, inputs: Inputs, default: float) -> Floats:
     """Spread one value, a value per input or column, or values by name, over the columns."""
     spread = np.full(len(inputs.input_of_column), default)
     if values is None:
         return spread
     if isinstance(values, Mapping) or (isinstance(values, pd.Series) and values.index.inferred_type == "string"):
         for key, value in values.items():
-            spread[_columns_of(key, name, inputs)] = _floats(value, name).item(0)
+            spread[columns_of(key, name, inputs)] = _floats(value, name).item(0)
         return spread
     numbers = _floats(values, name)
     if len(numbers) == inputs.count:
@@ -100,13 +100,13 @@ def _per_column(values: Any, name: str, inputs: Inputs, default: float) -> Float
 
 
 def _penalty_factors(penalty_factor: Any, exclude: Any, inputs: Inputs) -> Floats:
-    factors = _per_column(penalty_factor, "penalty_factor", inputs, 1.0)
+    factors = per_column(penalty_factor, "penalty_factor", inputs, 1.0)
     if (factors < 0).any():
         warn("Negative penalty factors count as 0, as in R: those columns are not penalised.")
         factors = np.maximum(factors, 0.0)
     if exclude is not None:
         for key in [exclude] if np.isscalar(exclude) else exclude:
-            factors[_columns_of(key, "exclude", inputs)] = np.inf
+            factors[columns_of(key, "exclude", inputs)] = np.inf
     if not factors.any():
         raise InputError("Every penalty factor is 0. Make one positive, or pass lambdas=[0] for an unpenalised fit.")
     return factors
@@ -137,8 +137,8 @@ def check_path_options(
         warn(f"alpha mixes ridge (0) and Lasso (1), so {alpha} is clipped to that range, as in R.")
     if lambda_min_ratio is not None and not 0 <= checks.real_number(lambda_min_ratio, "lambda_min_ratio") < 1:
         raise InputError(f"lambda_min_ratio must be at least 0 and below 1; got {lambda_min_ratio}.")
-    lower = _per_column(lower_limits, "lower_limits", problem.inputs, -np.inf)
-    upper = _per_column(upper_limits, "upper_limits", problem.inputs, np.inf)
+    lower = per_column(lower_limits, "lower_limits", problem.inputs, -np.inf)
+    upper = per_column(upper_limits, "upper_limits", problem.inputs, np.inf)
     if lower.max() > 0 or upper.min() < 0:
         raise InputError("Limits must allow a coefficient of 0: lower_limits at most 0, upper_limits at least 0.")
     dfmax = p + 1 if dfmax is None else checks.whole_number(dfmax, "dfmax", least=0)

@@ -95,4 +95,4 @@ class GlmnetPath(Result):
             "%Dev": r_column(np.round(100 * self.dev_ratio, 2), 5),
             "Lambda": r_column([float(f"{value:.4g}") for value in self.lambdas], 5),
         }
-        return Summary([], table, self.notes)
+        return Summary([], [table], self.notes)

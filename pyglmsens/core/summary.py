@@ -3,52 +3,56 @@
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 import numpy as np
 
+from pyglmsens.core.errors import printable
+
+Table = dict[str, list[str]]  # cells by column; the first column labels the rows
+MOST_ROWS_SHOWN = 20
+
 
 @dataclass(frozen=True)
 class Summary:
     heading: Sequence[str]
-    table: dict[str, list[str]] = field(default_factory=dict)  # cells by column; the first column labels the rows
+    tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
 
     def text(self) -> str:
-        columns = [[printable(cell) for cell in (header, *cells)] for header, cells in self.table.items()]
-        padded = []
-        for position, cells in enumerate(columns):
-            width = max(map(len, cells))
-            padded.append([cell.rjust(width) if position else cell.ljust(width) for cell in cells])
-        rows = [self._gap.join(row).rstrip() for row in zip(*padded, strict=True)] if columns else []
-        notes = [
-            textwrap.fill(printable(note), 100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
-            for note in self.notes
-        ]
-        blocks = ([printable(line) for line in self.heading], rows, notes)
-        return "\n\n".join("\n".join(block) for block in blocks if block)
-
-    @property
-    def _gap(self) -> str:
-        # R's tables have no header over their row labels, and one space between columns.
-        return " " if "" in self.table else "  "
+        blocks = [map(_wrapped, self.heading), *map(_aligned, self.tables), map(_wrapped, self.notes)]
+        return "\n\n".join(filter(None, map("\n".join, blocks)))
 
     def html(self) -> str:
-        def tagged(tag: str, cells: Iterable[str]) -> str:
-            return "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
-
-        rows = "".join(f"<tr>{tagged('td', row)}</tr>" for row in zip(*self.table.values(), strict=True))
-        table = f"<table><thead><tr>{tagged('th', self.table)}</tr></thead><tbody>{rows}</tbody></table>"
+        body = _tagged("p", self.heading) + "".join(map(_html_table, self.tables)) + _tagged("p", self.notes)
         # The classes stop MathJax from reading a name such as $a$ as mathematics.
-        body = tagged("p", self.heading) + (table if rows else "") + tagged("p", self.notes)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def _wrapped(text: str) -> str:
+    return textwrap.fill(printable(text), 100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+
+
+def _aligned(table: Table) -> list[str]:
+    columns = []
+    for position, (header, body) in enumerate(table.items()):
+        cells = [printable(cell) for cell in (header, *body)]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if position else cell.ljust(width) for cell in cells])
+    # R's tables have no header over their row labels, and one space between columns.
+    gap = " " if "" in table else "  "
+    return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def _tagged(tag: str, cells: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
+
+
+def _html_table(table: Table) -> str:
+    rows = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in zip(*table.values(), strict=True))
+    return f"<table><thead><tr>{_tagged('th', table)}</tr></thead><tbody>{rows}</tbody></table>"
 
 
 class Result:
@@ -106,3 +110,9 @@ def r_column(values: Iterable[float], digits: int) -> list[str]:
 def number(value: float, digits: int = 4) -> str:
     """Format one number for reading: ``digits`` significant digits, without an exponent in the everyday range."""
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e7 else f"{value + 0.0:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """Format a share with enough decimals to show how far it is from 100%."""
+    decimals = min(6, max(1, math.ceil(-math.log10(max(1 - share, 1e-12))) - 1))
+    return f"{100 * share:.{decimals}f}%"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyglmsens.core.adaptive import AdaptiveFit
+from pyglmsens.core.adaptive import AdaptiveFit, at_lambda_min
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.folds import FoldPlan, plan_folds
 from pyglmsens.core.options import AdaptiveOptions, check_adaptive_options
@@ -28,16 +28,28 @@ class AdaptiveTask:
     n_jobs: int | None
 
     def fit(self) -> AdaptiveFit:
-        fit = self.engine.adaptive_lasso(self.problem, self.options, self.plan, self.n_jobs)
-        warn_of_constant_response(self.problem, fit.foldid)
-        foldid = np.zeros(self.given.n_rows, np.int64)
-        foldid[self.given.weighted_rows] = fit.foldid
+        stages = self.engine.adaptive_lasso(self.problem, self.options, self.plan, self.n_jobs)
+        warn_of_constant_response(self.problem, stages.final.foldid)
+        tuning = self.options.tuning
+        caveats = (_OPTIMISTIC,) if tuning == "glmnet" else ()
+        final = replace(self._on_given_rows(stages.final), notes=caveats)
+        return AdaptiveFit(
+            method="Adaptive Lasso" if tuning == "foldwise" else f"Adaptive Lasso, {tuning} tuning",
+            **at_lambda_min(final),
+            scales=self.problem.column_scales(),
+            notes=(*self.given.notes, *caveats),
+            initial=self._on_given_rows(stages.initial),
+            cv=final,
+            penalty_factor=stages.penalty_factor,
+            tuning=tuning,
+            gamma=self.options.gamma,
+        )
 
-        def finished(stage: CVResult, *notes: str) -> CVResult:
-            return replace(stage, fit=replace(stage.fit, notes=self.given.notes), foldid=foldid, notes=notes)
-
-        caveats = (_OPTIMISTIC,) if self.options.tuning == "glmnet" else ()
-        return replace(fit, initial=finished(fit.initial), cv=finished(fit.cv, *caveats))
+    def _on_given_rows(self, stage: CVResult) -> CVResult:
+        """Put back the rows of zero weight, in no fold (0) and without predictions."""
+        foldid, preval = np.zeros(self.given.n_rows, np.int64), np.full((self.given.n_rows, len(stage.cvm)), np.nan)
+        foldid[self.given.weighted_rows], preval[self.given.weighted_rows] = stage.foldid, stage.fit_preval
+        return replace(stage, fit=replace(stage.fit, notes=self.given.notes), foldid=foldid, fit_preval=preval)
 
 
 def adaptive_task(

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from pyglmsens.core.adaptive import AdaptiveFit
+from pyglmsens.core.adaptive import Stages
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.checks import choice
 from pyglmsens.core.cv import CVResult
@@ -22,7 +22,7 @@ class Engine(Protocol):
 
     def adaptive_lasso(
         self, problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None
-    ) -> AdaptiveFit: ...
+    ) -> Stages: ...
 
     def bootstrap(
         self, problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_boot: int, n_jobs: int | None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyglmsens.core.adaptive import AdaptiveFit
+from pyglmsens.core.adaptive import Stages
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.folds import FoldPlan, Resample
 from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_options
@@ -53,18 +53,16 @@ def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
 _EXACT_TUNINGS: dict[str, Callable[[Lockstep, float], tuple[Stage, Stage]]] = {"foldwise": _foldwise, "paper": _paper}
 
 
-def _glmnet_recipe(
-    problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers, store: Store
-) -> AdaptiveFit:
+def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers, store: Store) -> Stages:
     path = check_path_options(problem)
-    cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * foldid.max())
+    cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * foldid.max(), keep=True)
     initial = cross_validate_on(problem, path, cv, foldid, seed, workers, store)
     factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
     final = cross_validate_on(problem, replace(path, penalty_factor=factors), cv, foldid, seed, workers, store)
-    return AdaptiveFit(initial, final, factors, problem.column_scales(), "glmnet", gamma)
+    return Stages(initial, final, factors)
 
 
-def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None) -> AdaptiveFit:
+def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None) -> Stages:
     foldid, store = plan.draw(problem.n_rows), Store()
     with start_workers(n_jobs, problem.X.size) as workers:
         if options.tuning == "glmnet":
@@ -74,9 +72,7 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
         whole = sets.subs[-1]
         unit, source = (whole.y_scale or 1.0, second.best) if options.tuning == "paper" else (1.0, first.best)
         factors = _factors(first.paths[-1].standardised(source) / unit, options.gamma)
-        scales = np.where(np.isinf(whole.scales), 0.0, whole.scales)[:-1]
-        stages = sets.result(first, plan.seed, unit), sets.result(second, plan.seed, unit)
-        return AdaptiveFit(*stages, factors, scales, options.tuning, options.gamma)
+        return Stages(sets.result(first, plan.seed, unit), sets.result(second, plan.seed, unit), factors)
 
 
 def _fit_resample(
@@ -86,8 +82,8 @@ def _fit_resample(
         return np.zeros(problem.n_columns)
     problem = problem.on_rows(resample.rows, resample.counts)
     if options.tuning == "glmnet":
-        fit = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers, store)
-        return fit.cv.fit.beta[:, fit.cv.index_min] * fit.scales
+        final = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers, store).final
+        return final.fit.beta[:, final.index_min] * problem.column_scales()
     _, second = _EXACT_TUNINGS[options.tuning](Lockstep(problem, resample.foldid, workers, store), options.gamma)
     return second.paths[-1].standardised(second.best)
 

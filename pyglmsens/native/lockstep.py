@@ -51,18 +51,19 @@ class ExactPath:
         self.unconverged += solve_each(self.sub.train, self._screen, self._state, levels, self._scored, *outputs)
         losses *= y_scale**2
 
-    def theta(self, points: slice) -> Floats:
-        """Return unit-scale solutions, lambdas by all columns."""
-        dense = np.zeros((len(self._sizes[points]), len(self._state.penalty)))
-        for row, size, columns, theta in zip(
-            dense, self._sizes[points], self._columns[points], self._thetas[points], strict=True
-        ):
-            row[columns[:size]] = theta[:size]
-        return dense
+    def solutions(self, count: int) -> tuple[Ints, Floats]:
+        """Return the columns that the first ``count`` solutions use, and those solutions in unit scale."""
+        used = np.arange(self._columns.shape[1]) < self._sizes[:count, None]
+        columns, places = np.unique(self._columns[:count][used], return_inverse=True)
+        theta = np.zeros((count, len(columns)))
+        theta[np.nonzero(used)[0], places] = self._thetas[:count][used]
+        return columns, theta
 
     def standardised(self, point: int) -> Floats:
         """Return the change in y for one standard deviation of each column."""
-        return self.theta(slice(point, point + 1))[0] * self.sub.y_scale
+        size, effects = self._sizes[point], np.zeros(len(self._state.penalty))
+        effects[self._columns[point, :size]] = self._thetas[point, :size] * self.sub.y_scale
+        return effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +122,13 @@ class Lockstep:
 
     def result(self, stage: Stage, seed: int, lambda_unit: float = 1.0) -> CVResult:
         whole, problem = stage.paths[-1], self.problem
-        theta = whole.theta(slice(len(stage.lambdas)))
-        columns = np.flatnonzero(theta.any(axis=0))
-        theta = theta[:, columns]
+        preval = np.empty((problem.n_rows, len(stage.lambdas)))
+        for path in stage.paths[:-1]:
+            rows = self.design.rows[path.sub.start : path.sub.stop]
+            preval[rows] = path.sub.held_out_predictions(*path.solutions(len(stage.lambdas))).T
+        columns, theta = whole.solutions(len(stage.lambdas))
         a0, beta = whole.sub.coefficients(columns, theta)
         nulldev = whole.sub.y_scale**2 * float(problem.weights.sum())
         explained = whole.sub.explained(columns, theta)
         fit = GlmnetPath(stage.lambdas / lambda_unit, a0, beta, explained, nulldev, 0, problem.inputs)
-        return CVResult(fit, stage.cvm, stage.cvsd, self.foldid, problem.family.measure().name, seed)
+        return CVResult(fit, stage.cvm, stage.cvsd, self.foldid, problem.family.measure().name, seed, preval)

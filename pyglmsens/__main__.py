@@ -1,0 +1,3 @@
+from pyglmsens.cli import main
+
+main()

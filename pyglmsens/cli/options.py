@@ -1,0 +1,31 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+File = Annotated[Path, Argument(help="A table of runs: CSV, TSV, whitespace, xlsx or Parquet.", show_default=False)]
+Response = Annotated[list[str], Option("--response", "-y", help="The column to explain. Repeat it for several.")]
+Ignore = Annotated[list[str] | None, Option(help="Columns that are not inputs, such as other responses.")]
+Inputs = Annotated[list[str] | None, Option(help="Use only these columns as inputs.")]
+
+Degree = Annotated[int, Option(help="The highest power of each input: 2 adds squares.")]
+Interactions = Annotated[bool, Option("--interactions", help="Add the product of every pair of inputs.")]
+InteractionsAmong = Annotated[list[str] | None, Option(help="Add products of pairs of these inputs only.")]
+
+NBoot = Annotated[int, Option(help="Bootstrap resamples for the ranking; 0 skips it.")]
+Tuning = Annotated[str, Option(help="The adaptive Lasso's tuning: foldwise, glmnet or paper.")]
+NFolds = Annotated[int, Option(help="Cross-validation folds.")]
+Seed = Annotated[int | None, Option(help="Draws what R draws after set.seed. Without it, one is drawn and shown.")]
+NJobs = Annotated[int | None, Option(help="Threads; every core by default. It never changes a result.")]
+Backend = Annotated[str, Option(help="The engine: native.")]
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
+Top = Annotated[int, Option(min=1, help="How many rows of each table to print.")]
+
+Sep = Annotated[str | None, Option(help="The file's separator: a character, 'tab' or 'space'.")]
+Decimal = Annotated[str | None, Option(help="The file's decimal mark: . or ,")]
+HeaderLine = Annotated[int | None, Option(help="The line with the column names; 0 if there is none.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]

@@ -1,0 +1,39 @@
+"""What every command owes the shell: plain messages on standard error, and a meaningful exit status."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from pyglmsens.core.errors import InputError, printable
+
+DISAGREEMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def tell(message: object) -> None:
+    print("\n".join(map(printable, str(message).split("\n"))), file=sys.stderr, flush=True)
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+                command(**options)
+        except InputError as error:
+            tell(f"Error: {error}")
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            tell("Interrupted.")
+            # A normal exit would wait for threads that are compiling or inside a matrix product.
+            os._exit(INTERRUPTED)
+
+    return run

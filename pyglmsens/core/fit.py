@@ -1,0 +1,66 @@
+"""The one result type of every regression method."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyglmsens.core.arrays import Floats
+from pyglmsens.core.columns import INTERCEPT, Inputs
+from pyglmsens.core.errors import counted
+from pyglmsens.core.summary import MOST_ROWS_SHOWN, Result, Summary, number
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Result):
+    """A tuned linear model, on the scale of the input."""
+
+    method: str
+    intercept: float
+    beta: Floats  # one coefficient per column
+    scales: Floats  # each column's standard deviation
+    inputs: Inputs
+    held_out: Floats  # each row's prediction from a fit that left it out; NaN for rows of zero weight
+    cv_error: float  # their mean squared error
+    cv_error_se: float
+    seed: int
+    tuned: Mapping[str, float] = field(default_factory=dict)  # what the method chose for itself
+    notes: tuple[str, ...] = ()
+
+    @property
+    def effects(self) -> Floats:
+        """The change in y for one standard deviation of each column."""
+        return self.beta * self.scales
+
+    @property
+    def selected(self) -> list[str]:
+        """The inputs in the fit, in column order. A text input is in it when any of its levels is."""
+        return [self.inputs.names[j] for j in np.unique(self.inputs.input_of_column[self.beta != 0])]
+
+    def coef(self) -> pd.Series:
+        """Return the intercept and coefficients."""
+        index = [INTERCEPT, *self.inputs.column_names]
+        return pd.Series(np.append(self.intercept, self.beta), index=index, name="coefficient")
+
+    def predict(self, X: Any) -> Floats:
+        """Predict new rows. A DataFrame's columns are matched by name."""
+        return self.inputs.matrix(X) @ self.beta + self.intercept
+
+    def summary(self) -> Summary:
+        order = np.argsort(-np.abs(self.effects), kind="stable")[: np.count_nonzero(self.effects)]
+        shown = order[:MOST_ROWS_SHOWN]
+        tuned = "".join(f"{name} {number(value)}, " for name, value in self.tuned.items())
+        heading = [
+            f"{self.method}: {len(self.selected)} of {counted(self.inputs.count, 'input')} selected "
+            f"({tuned}seed {self.seed})",
+            f"Cross-validated mean squared error: {number(self.cv_error)} ± {number(self.cv_error_se, 2)}",
+        ]
+        table = {
+            "input": [self.inputs.column_names[j] for j in shown],
+            "coefficient": [number(value) for value in self.beta[shown]],
+            "effect of 1 sd": [number(value) for value in self.effects[shown]],
+        }
+        more = [f"{len(order) - len(shown)} smaller ones are in .coef()."] if len(order) > len(shown) else []
+        return Summary(heading, [table] if len(shown) else [], (*more, *self.notes))

@@ -1,0 +1,160 @@
+"""Polynomial terms: squares, higher powers and pairwise interactions of centred inputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from pyglmsens.core import checks
+from pyglmsens.core.arrays import Floats, Ints
+from pyglmsens.core.columns import Inputs, distinct_name
+from pyglmsens.core.errors import InputError, listed
+from pyglmsens.core.options import columns_of, per_column
+from pyglmsens.core.problem import Problem
+
+MOST_TERMS = 1_000_000
+MOST_CELLS = 250_000_000  # 2 GB of terms; a fit needs about three times that
+HIGHEST_DEGREE = 14  # beyond it, powers of one input are collinear to rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Term t is ``u[columns[t, 0]] ** powers[t, 0] * u[columns[t, 1]] ** powers[t, 1]``, u = (x - centres) / units.
+
+    Linear terms come first, then interactions, then squares and higher powers.
+    """
+
+    inputs: Inputs
+    columns: Ints  # (terms, 2); a term of one column has it twice
+    powers: Ints  # (terms, 2); the second is 0 for a term of one column
+    centres: Floats
+    units: Floats
+    constant: tuple[int, ...] = ()  # columns that vary by rounding alone
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def is_linear(self) -> bool:
+        return len(self) == len(self.centres)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        base = self.inputs.column_names
+        taken, names = set(base), list(base)
+        for columns, powers in zip(self.columns[len(base) :].tolist(), self.powers[len(base) :].tolist(), strict=True):
+            factors = [_factor(base[j], power) for j, power in zip(columns, powers, strict=True) if power]
+            names.append(distinct_name(":".join(factors), taken))
+        return tuple(names)
+
+    @property
+    def kinds(self) -> Any:
+        alone = np.array(["", "linear", "quadratic", "higher"])[np.minimum(self.powers[:, 0], 3)]
+        return np.where(self.powers[:, 1] > 0, "interaction", alone)
+
+    def by_input(self, sizes: Floats, chosen: Ints | slice = slice(None)) -> Floats:
+        """Sum ``sizes`` (anything by ``chosen`` terms) over the terms in which each input appears."""
+        first, second = self.inputs.input_of_column[self.columns[chosen]].T
+        totals = np.zeros((self.inputs.count, len(sizes)))
+        np.add.at(totals, first, sizes.T)
+        np.add.at(totals, second[first != second], sizes.T[first != second])
+        return totals.T
+
+    def values(self, X: Floats, chosen: Ints) -> Floats:
+        """Return the ``chosen`` terms of encoded rows."""
+        u = np.ascontiguousarray(((X - self.centres) / self.units).T)
+        u[list(self.constant)] = 0.0
+        out = np.empty((len(chosen), len(X)))
+        for row, (a, b), (i, j) in zip(out, self.columns[chosen].tolist(), self.powers[chosen].tolist(), strict=True):
+            np.multiply(u[a] if i == 1 else u[a] ** i, u[b] if j == 1 else u[b] ** j, out=row)
+        return out.T
+
+    def expand(self, problem: Problem) -> Problem:
+        """Return the problem with a column for each term.
+
+        Linear terms keep their raw values: only there can the engines see that a column varies by rounding alone.
+        """
+        if self.is_linear:
+            return problem
+        X = self.values(problem.X, np.arange(len(self)))
+        X[:, : problem.n_columns] = problem.X
+        return replace(problem, X=X, inputs=Inputs(len(self), self.names, {}))
+
+    def polynomial(self, intercept: float, beta: Floats) -> tuple[float, Floats]:
+        """Convert a fit to the expanded problem into its value at the centres and its coefficient of each term."""
+        linear = beta[: len(self.centres)]
+        return intercept + float(linear @ self.centres), np.concatenate([linear * self.units, beta[len(linear) :]])
+
+
+def _factor(name: str, power: int) -> str:
+    # As in R, backticks keep the name a:b apart from the product of a and b.
+    name = f"`{name}`" if ":" in name or "^" in name else name
+    return name if power == 1 else f"{name}^{power}"
+
+
+def linear_terms(inputs: Inputs) -> Terms:
+    p = len(inputs.input_of_column)
+    return Terms(inputs, np.repeat(np.arange(p), 2).reshape(p, 2), np.tile([1, 0], (p, 1)), np.zeros(p), np.ones(p))
+
+
+def _paired_columns(interactions: Any, inputs: Inputs) -> Ints:
+    everything = np.arange(len(inputs.input_of_column))
+    if isinstance(interactions, bool | np.bool_):
+        return everything if interactions else everything[:0]
+    keys = [interactions] if np.isscalar(interactions) else list(interactions)
+    paired = np.unique([j for key in keys for j in np.atleast_1d(everything[columns_of(key, "interactions", inputs)])])
+    if len(set(inputs.input_of_column[paired.astype(np.int64)])) < 2:
+        raise InputError("interactions must be True, False, or at least two inputs to pair with each other.")
+    return paired
+
+
+def _origin(problem: Problem, nominal: Any) -> tuple[Floats, Floats]:
+    inputs = problem.inputs
+    if nominal is None:
+        return np.ascontiguousarray(problem.X).mean(axis=0), np.ones(problem.n_columns)
+    centres = per_column(nominal, "nominal", inputs, np.nan)
+    is_level = np.isin(inputs.input_of_column, list(inputs.levels))
+    for bad, why in (
+        (~np.isfinite(centres), "nominal has no value for {}. Give one for every numeric input."),
+        (centres == 0, "The nominal value of {} is 0, so a relative change is undefined. Shift it, or drop nominal."),
+    ):
+        if (bad := bad & ~is_level).any():
+            raise InputError(why.format(listed(f"'{inputs.column_names[j]}'" for j in np.flatnonzero(bad))))
+    return np.where(is_level, 0.0, centres), np.where(is_level, 1.0, centres)
+
+
+def _refuse_if_too_large(n_rows: int, count: int) -> None:
+    if count > MOST_TERMS or n_rows * count > MOST_CELLS:
+        raise InputError(
+            f"These options make {count:,} terms, which for {n_rows:,} runs take {8e-9 * n_rows * count:.1f} GB. The "
+            f"limits are {MOST_TERMS:,} terms and {8e-9 * MOST_CELLS:.0f} GB. Analyse the linear terms first, then "
+            "name the inputs that matter: interactions=[...], or --interactions-among on the command line."
+        )
+
+
+def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any) -> Terms:
+    """List the terms up to ``degree``. A pair's powers sum to at most ``degree``, or 2 if that is more."""
+    degree, inputs, p = checks.whole_number(degree, "degree", least=1), problem.inputs, problem.n_columns
+    if degree > HIGHEST_DEGREE:
+        raise InputError(f"degree can be at most {HIGHEST_DEGREE}; got {degree}.")
+    paired = _paired_columns(interactions, inputs).tolist()
+    pair_powers = [(total - j, j) for total in range(2, max(degree, 2) + 1) for j in range(1, total)]
+    if degree > 1 or paired:
+        _refuse_if_too_large(problem.n_rows, p * degree + len(paired) * (len(paired) - 1) // 2 * len(pair_powers))
+    # A column with k values has only k - 1 independent powers.
+    values = (np.diff(np.sort(problem.X, axis=0), axis=0) != 0).sum(axis=0) + 1 if degree > 1 else np.full(p, 2)
+    highest, owner = np.maximum(values - 1, 1).tolist(), inputs.input_of_column.tolist()
+
+    def listing() -> Iterator[tuple[int, int, int, int]]:
+        yield from ((a, a, 1, 0) for a in range(p))
+        for i, j in pair_powers:
+            for a, b in combinations(paired, 2):
+                if owner[a] != owner[b] and i <= highest[a] and j <= highest[b]:
+                    yield a, b, i, j
+        yield from ((a, a, i, 0) for i in range(2, degree + 1) for a in range(p) if i <= highest[a])
+
+    table = np.array(list(listing()))
+    return Terms(inputs, table[:, :2], table[:, 2:], *_origin(problem, nominal), problem.redundancy.constant)

@@ -1,0 +1,39 @@
+"""Results as plain records, for JSON."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from pyglmsens import __version__
+from pyglmsens.analysis.study import Study
+
+
+def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return a table's rows with its index first, and None for what JSON cannot hold."""
+    table = table.reset_index().replace([float("inf"), float("-inf")], float("nan"))
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def study_record(study: Study) -> dict[str, Any]:
+    table = study.table
+    return {
+        "version": __version__,
+        "response": study.response,
+        "method": study.fit.method,
+        "seed": study.seed,
+        "n_runs": study.n_runs,
+        "n_failed_runs": len(study.failed_runs),
+        "n_boot": study.ranking.n_boot if study.ranking else 0,
+        "cv_rmse": study.cv_rmse,
+        "cv_r2": study.cv_r2,
+        "value_at_centre": study.polynomial[0],
+        "y_nominal": study.y_nominal,
+        "ranking": rows_of(table if study.ranking else table.assign(frequency=None)),
+        "coefficients": rows_of(study.coefficients),
+        "notes": list(study.notes),
+    }
+
+
+def as_json(record: dict[str, Any]) -> str:
+    return json.dumps(record, indent=2, allow_nan=False)
