@@ -23,6 +23,7 @@ from pyglmsens.models.glmnet import cv_glmnet, glmnet
 class _Regressor(RegressorMixin, BaseEstimator):
     """What both estimators share. A DataFrame goes through untouched, so that text columns and names work."""
 
+    lambda_: Any
     cv: Any
     random_state: Any
     n_jobs: int | None

@@ -127,9 +127,8 @@ class Study(Result):
             ]
             legend.append(f"frequency: the share of {counted(self.ranking.n_boot, 'resample')} that select it.")
         if count > len(shown):
-            legend.append(
-                f"{counted(count - len(shown), 'more input')}, {table.selected[most:].sum()} of them selected, rank lower."
-            )
+            lower = table.selected.iloc[most:]
+            legend.append(f"Not shown: {counted(len(lower), 'lower-ranked input')}, {lower.sum()} of them selected.")
         tables = [inputs] if self.terms.is_linear and self.y_nominal is None else [inputs, self._largest_terms(most)]
         if self.y_nominal is not None:
             legend.append(

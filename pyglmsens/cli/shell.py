@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from pyglmsens.core.errors import InputError, printable
+from pyglmsens.core.errors import FitWarning, InputError, printable
 
 DISAGREEMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -25,7 +25,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(action="default", category=FitWarning):
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 command(**options)
         except InputError as error:

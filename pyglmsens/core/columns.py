@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -63,6 +64,13 @@ def _levels(column: pd.Series, name: str) -> tuple[str, ...]:
             f"Column '{name}' is text with {len(levels)} different values in {len(cells)} rows, such as "
             f"{levels[0]!r}. If these are numbers, write them plainly; if they are labels, leave the column out."
         )
+    spellings: dict[str, str] = {}
+    for level in levels:
+        if (other := spellings.setdefault(normalize("NFKC", level).casefold().strip(" ."), level)) != level:
+            raise InputError(
+                f"Column '{name}' holds both {other!r} and {level!r}. Spell them alike if they are one level; if "
+                "they are two, rename one or make the column categorical."
+            )
     return levels
 
 
@@ -179,7 +187,7 @@ def as_table(X: Any, n_inputs: int = 1) -> Any:
 
 
 def _unmasked(values: Any) -> Any:
-    return values.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
+    return np.ma.filled(values.astype(np.float64), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
 
 
 def as_column(values: Any, name: str) -> Any:

@@ -22,8 +22,11 @@ def deep_grid(lambda_max: float, power: float = 1.0) -> Floats:
     return lambda_max * 10.0 ** (-power * np.arange(LENGTH) / STEPS_PER_DECADE)
 
 
-def walk_length(cvm: Floats, cvsd: Floats) -> int | None:
-    """Return how many grid points are enough, given the error at the first few, or None if more are needed."""
+def walk_length(cvm: Floats, cvsd: Floats, first_flat: int = 0) -> int | None:
+    """Return how many grid points are enough, given the error at the first few, or None if more are needed.
+
+    A flat stretch counts only from point ``first_flat`` on.
+    """
     errors = cvm.tolist()
     best = 0
     for k, error in enumerate(errors):
@@ -31,6 +34,7 @@ def walk_length(cvm: Floats, cvsd: Floats) -> int | None:
             best = k
         if k - best >= RISE_STEPS and error - errors[best] > max(cvsd[best], errors[best] * CLEAR_RISE):
             return k + 1
-        if k >= FLAT_STEPS and max(recent := errors[k - FLAT_STEPS : k + 1]) <= min(recent) * (1 + FLAT_CHANGE):
+        recent = errors[max(k - FLAT_STEPS, 0) : k + 1]
+        if k >= max(FLAT_STEPS, first_flat) and max(recent) <= min(recent) * (1 + FLAT_CHANGE):
             return k + 1
     return None

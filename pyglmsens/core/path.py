@@ -58,7 +58,7 @@ class GlmnetPath(Result):
         """
         lambdas, a0, beta = self._at(s)
         values, index = np.vstack([a0, beta]), [INTERCEPT, *self.names]
-        if np.ndim(s) == 0 and s is not None:
+        if s is not None and np.ndim(s) == 0:
             return pd.Series(values[:, 0], index=index, name="coefficient")
         return pd.DataFrame(values, index=index, columns=pd.Index(lambdas, name="lambda"))
 
@@ -73,7 +73,7 @@ class GlmnetPath(Result):
         if offset is not None:
             row_labels = checked_rows(X if isinstance(X, pd.DataFrame) else matrix)
             eta += numbers_per_row(offset, "offset", row_labels)[:, None]
-        return eta[:, 0] if np.ndim(s) == 0 and s is not None else eta
+        return eta[:, 0] if s is not None and np.ndim(s) == 0 else eta
 
     def _at(self, s: ArrayLike | None) -> tuple[Floats, Floats, Floats]:
         if s is None:

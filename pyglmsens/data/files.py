@@ -51,6 +51,11 @@ def read_table(
     path = Path(path)
     if decimal is not None:
         choice(decimal, "decimal", (".", ","))
+    if encoding is not None:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise InputError(f"There is no encoding '{encoding}'. Examples are cp1251 and shift_jis.") from None
     if header_line is not None:
         whole_number(header_line, "header_line", least=0)
     try:
@@ -71,13 +76,12 @@ def read_table(
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    tried = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(content, cp_isolation=tried, threshold=1.0, preemptive_behaviour=False).best()
-    if best is None or "\0" in str(best):
-        raise InputError(f"This is not text in {' or '.join(tried)}. Save it as CSV or xlsx, or set --encoding.")
-    return str(best)
+    text = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError("This is not a text table. Save it as CSV or xlsx, or name its encoding with --encoding.")
+    return text
 
 
 def _from_parquet(content: bytes) -> pd.DataFrame:
@@ -232,6 +236,12 @@ def _tidied(cells: pd.DataFrame, names: list[str], decimal: str) -> pd.DataFrame
         converted = {j: read_numbers(cells[j], decimal, _MISSING) for j in texts}
         cells = pd.DataFrame({j: converted.get(j, cells[j]) for j in cells.columns})
     cells = cells.dropna(how="all").rename_axis("line")
+    if 0 in texts and len(names) > 1:
+        # Comments anywhere, and remarks below the table, fill the first column alone.
+        alone = cells.iloc[:, 1:].isna().all(axis=1) & cells[0].map(lambda cell: isinstance(cell, str))
+        cells = cells[
+            ~(alone & (alone[::-1].cummin()[::-1] | cells[0].astype(str).str.startswith("#")))
+        ].infer_objects()
     if (extra := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
         raise InputError(
             f"Line {extra.idxmax()} has more values than the header has names ({len(names)}). Mend that line, or "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -60,6 +61,6 @@ def read_numbers(column: pd.Series, decimal: str, missing: Iterable[str]) -> pd.
         text = _tidy(cell)
         if _NUMBER[decimal].fullmatch(text):
             return float(text.translate(_TO_PLAIN[decimal])) / (100 if text.endswith("%") else 1)
-        return float("nan") if text in empty else cell.strip()
+        return float("nan") if text in empty else normalize("NFC", cell.strip())
 
     return column.astype(object).map(read).infer_objects()

@@ -29,7 +29,9 @@ def _foldwise(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
     # Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
     for path, lasso in zip(paths, first.paths, strict=True):
         path.penalise(_factors(lasso.standardised(first.best), gamma))
-    return first, sets.walk(paths, 1 + gamma)
+    # A small effect enters long after the large ones have settled, so the error may lie flat until then.
+    sizes = np.abs(first.paths[-1].standardised(first.best))
+    return first, sets.walk(paths, 1 + gamma, sizes[sizes > 0].min(initial=np.inf) ** (1 + gamma) / 10)
 
 
 def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
@@ -55,7 +57,7 @@ _EXACT_TUNINGS: dict[str, Callable[[Lockstep, float], tuple[Stage, Stage]]] = {"
 
 def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers, store: Store) -> Stages:
     path = check_path_options(problem)
-    cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * foldid.max(), keep=True)
+    cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * int(foldid.max()), keep=True)
     initial = cross_validate_on(problem, path, cv, foldid, seed, workers, store)
     factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
     final = cross_validate_on(problem, replace(path, penalty_factor=factors), cv, foldid, seed, workers, store)

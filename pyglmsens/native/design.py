@@ -95,7 +95,7 @@ class Design:
     def _measure(self, problem: Problem, workers: Workers, standardize: bool, intercept: bool) -> None:
         n, p = problem.X.shape
         X = problem.X if problem.X.flags.forc and problem.X.flags.aligned else problem.X.copy()
-        steps = (p, 1) if X.flags.c_contiguous else (1, n)
+        row_step, column_step = (p, 1) if X.flags.c_contiguous else (1, n)
         flat = X.ravel(order="K").view()
         flat.flags.writeable = False  # one compiled version serves read-only and writable input
         self.data = self.store.matrix(p + 1, n)
@@ -107,7 +107,7 @@ class Design:
 
         def prepare(first: int) -> None:
             last = min(first + width, p + 1)
-            moments.gather(flat, *steps, self.rows, first, min(last, p), self.data)
+            moments.gather(flat, row_step, column_step, self.rows, first, min(last, p), self.data)
             folds = (self.weights, self.starts, self.stops, self._shares)
             found = (centres, units, means, variances, self._delicate)
             moments.centre_and_measure(self.data, *folds, intercept, first, last, *found)
@@ -173,7 +173,7 @@ class Design:
             share = self._shares[f] / (self.weights[0] if self._equal_weights else 1.0)
             moments.standardise_gram(self._total, gram, start < stop, share, means, factors)
             # Subtraction has lost the digits of columns that vary mostly in the held-out rows.
-            for j in np.flatnonzero(self._delicate[f] & (factors > 0)):
+            for j in np.flatnonzero(self._delicate[f] & (factors > 0)).tolist():
                 products(train, j, np.arange(size), size, gram[j])
                 gram[:, j] = gram[j, :size]
             train = train._replace(gram=gram)

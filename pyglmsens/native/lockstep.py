@@ -105,7 +105,7 @@ class Lockstep:
         sums = np.array([path.losses[: len(lambdas)] for path in paths[:-1]]).T + self._null_losses
         return Stage(paths, lambdas, *mean_and_error(sums / weights, np.ones(len(weights)) if equal_folds else weights))
 
-    def walk(self, paths: list[ExactPath], power: float = 1.0) -> Stage:
+    def walk(self, paths: list[ExactPath], power: float = 1.0, flat_below: float = np.inf) -> Stage:
         """Go down the deep grid until the cross-validated error says that there is no more to gain."""
         lambdas = grid.deep_grid(paths[-1].lambda_max(), power)
         # Steps past the end are wasted, but on small data they cost less than looking at the error after each.
@@ -114,7 +114,7 @@ class Lockstep:
             points = slice(first, min(first + stride, len(lambdas)))
             self.workers.map(methodcaller("solve", lambdas, points), paths, "Cross-validating")
             stage = self.stage(paths, lambdas[: points.stop])
-            if length := grid.walk_length(stage.cvm, stage.cvsd):
+            if length := grid.walk_length(stage.cvm, stage.cvsd, int((lambdas > flat_below).sum())):
                 break
         if any(path.unconverged for path in paths):
             warn("The exact solver ran out of steps on nearly dependent columns.", ConvergenceWarning)

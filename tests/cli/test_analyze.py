@@ -1,0 +1,90 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import pyglmsens as gs
+from pyglmsens.cli import app
+
+
+@pytest.fixture
+def analyze(tmp_path):
+    def run(table, *flags):
+        table.to_csv(tmp_path / "runs.csv", index=False)
+        return CliRunner().invoke(app, ["analyze", str(tmp_path / "runs.csv"), "--n-boot", "5", *flags])
+
+    return run
+
+
+def test_the_demo_finds_the_inputs_that_were_planted():
+    done = subprocess.run([sys.executable, "-m", "pyglmsens", "demo", "--n-boot", "10"], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert "generated" in done.stdout
+    assert "10 of 190 inputs selected" in done.stdout
+    assert done.stdout.index("heating_setpoint") < done.stdout.index("zone31_equipment_w_m2")
+
+
+def test_help_loads_no_numerical_library():
+    script = "import sys, pyglmsens.cli; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_json_is_repeatable_and_holds_the_ranking(analyze, runs):
+    X, y = runs
+    first, second = (analyze(X.assign(y=y), "--response", " Y", "--seed", "3", "--json") for _ in range(2))
+    assert first.stdout == second.stdout
+    ranking, expected = json.loads(first.stdout)["ranking"], gs.stable_ranking(X, y, n_boot=5, seed=3).table
+    assert [(row["name"], row["frequency"]) for row in ranking] == list(expected.frequency.items())
+
+
+def test_everything_left_out_is_reported(analyze, runs):
+    X, y = runs
+    table = X.assign(y=y.mask(y.index.isin([0, 9])), run=np.arange(60)[::-1] * 2, n=np.arange(60), fixed=1.5, other=y)
+    result = analyze(table.assign(case=[f"case {k}" for k in range(60)]), "-y", "y", "--ignore", "other", "--seed", "8")
+    printed = " ".join(result.stdout.split())
+    for told in (
+        "58 runs",
+        "seed 8",
+        "2 failed runs",
+        "lines 2, 11",
+        "labels: run, n, case",
+        "out: fixed",
+        "asked: other",
+    ):
+        assert told in printed
+    assert "Warning: Constant" in result.stderr
+
+
+def test_a_counting_column_can_be_named_as_an_input(analyze, runs):
+    table = runs[0].assign(storeys=np.arange(60), y=runs[1] + np.arange(60))
+    result = analyze(table, "-y", "y", "--inputs", "x1,storeys", "--json")
+    assert [row["name"] for row in json.loads(result.stdout)["ranking"]] == ["storeys", "x1"]
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "message"),
+    [
+        ({}, ["-y", "yy"], "Did you mean 'y'"),
+        ({}, ["-y", "y", "--ignore", "z"], "no column 'z'"),
+        ({}, ["-y", "y", "--nfolds", "2"], "at least 3"),
+        ({}, ["-y", "y", "--n-bots", "2"], "No such option"),
+        ({"x2": ["1.5"] * 4 + ["?"] + ["2"] * 55}, ["-y", "y"], "'x2', line 6 holds '?'"),
+        ({"x2": [f"{k} m" for k in range(60)]}, ["-y", "y"], "write them plainly"),
+        ({"x2": ["MOX", "mox", "oxide"] * 20}, ["-y", "y"], "both 'MOX' and 'mox'"),
+        ({"y": "text"}, ["-y", "y"], "line 2 holds 'text'"),
+        ({"y": np.nan}, ["-y", "y"], "empty in every row"),
+    ],
+)
+def test_bad_input_exits_with_2_and_a_plain_message(analyze, runs, change, flags, message):
+    result = analyze(runs[0].assign(y=runs[1]).assign(**change), *flags)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_missing_file_is_named():
+    result = CliRunner().invoke(app, ["analyze", "nowhere.csv", "-y", "k"])
+    assert result.exit_code == 2
+    assert "Cannot read nowhere.csv" in result.stderr

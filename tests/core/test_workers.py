@@ -1,0 +1,59 @@
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info
+
+import pyglmsens as gs
+from pyglmsens.core import progress
+from validation.simulate import sparse_linear
+
+ENDLESS = {
+    "one long solve": "gs.glmnet(d.X, d.y, lambdas=[0], thresh=1e-300, maxit=10**9)",
+    "many resamples": "gs.stable_ranking(d.X, d.y, n_boot=20000)",
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize("call", ENDLESS.values(), ids=ENDLESS)
+def test_ctrl_c_ends_work_that_would_not_end_by_itself(call):
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "import pyglmsens as gs; from validation.simulate import sparse_linear\n"
+        "d = sparse_linear(300, 290, 20, 0.9, 0, correlation=0.99)\n"
+        f"gs.glmnet(d.X, d.y); gs.adaptive_lasso(d.X, d.y); print(flush=True); {call}"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(1.5)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
+
+
+def test_calls_from_many_threads_agree_and_give_blas_its_threads_back():
+    data = sparse_linear(200, 150, 10, 0.9, 0)
+    expected, before = gs.cv_glmnet(data.X, data.y, seed=1).cvm, threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        for cv in pool.map(lambda _: gs.cv_glmnet(data.X, data.y, seed=1), range(8)):
+            assert_array_equal(cv.cvm, expected)
+    assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_in_a_terminal_only(terminal, runs, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_in_terminal", lambda: terminal)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    assert np.any(gs.stable_ranking(*runs, n_boot=3, seed=1).selections)
+    printed = capsys.readouterr()
+    assert ("Resampling" in printed.err) == terminal
+    assert printed.out == ""
