@@ -9,12 +9,15 @@ dependencies:
   - r-glmnet
   - rpy2
   - joblib
+  - matplotlib-base
   - numba
   - numpy
   - pandas
+  - pyarrow
   - rich
   - scikit-learn
   - scipy
+  - statsmodels
   - threadpoolctl
   - typer
   - pip

@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from pyglmsens.analysis.analyze import analyze
     from pyglmsens.analysis.ranking import Ranking, stable_ranking
     from pyglmsens.analysis.study import Study
+    from pyglmsens.analysis.validation import Validation, validate
     from pyglmsens.core.adaptive import AdaptiveFit
     from pyglmsens.core.cv import CVResult
-    from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError
+    from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError, RError, RUnavailableError
     from pyglmsens.core.fit import Fit
     from pyglmsens.core.path import GlmnetPath
     from pyglmsens.data.files import read_table
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, which keeps importing the package and the command line's --help quick.
 _NAMES = {
-    "core.errors": ["InputError", "FitWarning", "ConvergenceWarning"],
+    "core.errors": ["InputError", "FitWarning", "ConvergenceWarning", "RError", "RUnavailableError"],
     "core.path": ["GlmnetPath"],
     "core.cv": ["CVResult"],
     "core.adaptive": ["AdaptiveFit"],
@@ -30,6 +31,7 @@ _NAMES = {
     "analysis.ranking": ["stable_ranking", "Ranking"],
     "analysis.analyze": ["analyze"],
     "analysis.study": ["Study"],
+    "analysis.validation": ["validate", "Validation"],
     "core.fit": ["Fit"],
     "data.files": ["read_table"],
     "estimators": ["GlmnetRegressor", "AdaptiveLasso"],

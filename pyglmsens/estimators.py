@@ -3,6 +3,7 @@
 They say ``l1_ratio`` for glmnet's alpha, because ``alpha`` means lambda in scikit-learn.
 """
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from pyglmsens.core.arrays import Floats
+from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import InputError
 from pyglmsens.core.random import LARGEST_SEED
 from pyglmsens.models.adaptive_lasso import adaptive_lasso
@@ -40,7 +42,10 @@ class _Regressor(RegressorMixin, BaseEstimator):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if not isinstance(y, pd.Series):
             y = column_or_1d(y, warn=True)
-        self.result_, self._s = self._fit_result(X, y, sample_weight)
+        result, self._s = self._fit_result(X, y, sample_weight)
+        # A fitted estimator gets stored and shipped, so it does not carry the training data.
+        inner = {"fit": replace(result.fit, task=None)} if isinstance(result, CVResult) else {}
+        self.result_ = replace(result, task=None, **inner)
         coefficients = self.result_.coef(self._s).to_numpy()
         self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:].copy()
         return self

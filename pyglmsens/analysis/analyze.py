@@ -1,6 +1,5 @@
 """The main job: from a table of runs to a study."""
 
-from dataclasses import replace
 from typing import Any
 
 from pyglmsens.analysis.dependence import dependence_notes
@@ -8,11 +7,12 @@ from pyglmsens.analysis.ranking import rank
 from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
 from pyglmsens.core.errors import InputError
+from pyglmsens.core.folds import plan_folds
 from pyglmsens.core.problem import check_problem
 from pyglmsens.core.random import checked_seed
 from pyglmsens.data.runs import split_runs
 from pyglmsens.data.terms import make_terms
-from pyglmsens.models.adaptive_lasso import adaptive_task
+from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
 
 
 def analyze(
@@ -40,20 +40,17 @@ def analyze(
     studies = {}
     for runs in all_runs:
         problem = check_problem(runs.X, runs.y)
-        problem = replace(problem, X=problem.X.copy())
         terms = make_terms(problem, degree, interactions, nominal)
         expanded = terms.expand(problem)
-        task = adaptive_task(
-            expanded, tuning=tuning, gamma=1.0, nfolds=nfolds, foldid=None, seed=seed, n_jobs=n_jobs, backend=backend
-        )
-        fit = task.fit()
+        task = adaptive_task(expanded, plan_folds(problem, nfolds, None, seed), tuning)
+        fit = fit_adaptive(task, backend, n_jobs)
         y0 = None if nominal is None else y_nominal or terms.polynomial(fit.intercept, fit.beta)[0]
         studies[runs.response] = Study(
             response=runs.response,
             problem=problem,
             terms=terms,
             fit=fit,
-            ranking=rank(task, n_boot, terms) if n_boot else None,
+            ranking=rank(task, n_boot, terms, backend, n_jobs) if n_boot else None,
             y_nominal=y0,
             options={},
             failed_runs=runs.failed,

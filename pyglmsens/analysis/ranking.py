@@ -10,10 +10,14 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.checks import whole_number
 from pyglmsens.core.errors import counted
+from pyglmsens.core.folds import plan_folds
 from pyglmsens.core.problem import check_problem, warn_of_constant_response
-from pyglmsens.core.summary import MOST_ROWS_SHOWN, Result, Summary, number
+from pyglmsens.core.result import Result
+from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number
+from pyglmsens.core.tasks import AdaptiveTask
 from pyglmsens.data.terms import Terms, linear_terms
-from pyglmsens.models.adaptive_lasso import AdaptiveTask, adaptive_task
+from pyglmsens.models.adaptive_lasso import adaptive_task
+from pyglmsens.models.engines import engine
 
 
 def frequency_table(sizes: Floats, names: tuple[str, ...]) -> pd.DataFrame:
@@ -36,10 +40,11 @@ class Ranking(Result):
     effects: Floats  # (n_boot, terms): the change in y for one standard deviation of each term
     resamples: Ints  # (n_boot, n): 0-based rows
     terms: Terms
-    tuning: str
-    gamma: float
-    seed: int
-    notes: tuple[str, ...] = ()
+    task: AdaptiveTask
+
+    @property
+    def seed(self) -> int:
+        return self.task.plan.seed
 
     @property
     def n_boot(self) -> int:
@@ -73,15 +78,13 @@ class Ranking(Result):
         }
         hidden = self.terms.inputs.count - len(shown)
         more = [f"{hidden} more are in .table."] if hidden else []
-        heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({self.tuning} tuning, seed {self.seed})"
-        return Summary([heading], [table], (*more, *self.notes))
+        heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({self.task.options.tuning} tuning, seed {self.seed})"
+        return Summary([heading], [table], (*more, *self.task.given.notes))
 
 
-def rank(task: AdaptiveTask, n_boot: int, terms: Terms) -> Ranking:
-    drawn, effects = task.engine.bootstrap(task.problem, task.options, task.plan, n_boot, task.n_jobs)
-    given, options = task.given, task.options
-    resamples = given.weighted_rows[drawn]
-    return Ranking(effects, resamples, terms, options.tuning, options.gamma, task.plan.seed, given.notes)
+def rank(task: AdaptiveTask, n_boot: int, terms: Terms, backend: str, n_jobs: int | None) -> Ranking:
+    drawn, effects = engine(backend).bootstrap(task.problem, task.options, task.plan, n_boot, n_jobs)
+    return Ranking(effects, task.given.weighted_rows[drawn], terms, task)
 
 
 def stable_ranking(
@@ -112,8 +115,6 @@ def stable_ranking(
     """
     n_boot = whole_number(n_boot, "n_boot", least=1)
     problem = check_problem(X, y, weights=weights, family=family)
-    task = adaptive_task(
-        problem, tuning=tuning, gamma=gamma, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs, backend=backend
-    )
+    task = adaptive_task(problem, plan_folds(problem, nfolds, foldid, seed), tuning, gamma)
     warn_of_constant_response(problem)
-    return rank(task, n_boot, linear_terms(problem.inputs))
+    return rank(task, n_boot, linear_terms(problem.inputs), backend, n_jobs)

@@ -11,7 +11,8 @@ from pyglmsens.core.arrays import Floats
 from pyglmsens.core.errors import counted
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.problem import Problem
-from pyglmsens.core.summary import MOST_ROWS_SHOWN, Result, Summary, Table, number, percent
+from pyglmsens.core.result import Result
+from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
 from pyglmsens.data.terms import Terms
 
 SIGNIFICANT_SHARE = 0.1  # of the largest term of the same kind (Zheng and McClarren)

@@ -19,7 +19,7 @@ Tuning = Annotated[str, Option(help="The adaptive Lasso's tuning: foldwise, glmn
 NFolds = Annotated[int, Option(help="Cross-validation folds.")]
 Seed = Annotated[int | None, Option(help="Draws what R draws after set.seed. Without it, one is drawn and shown.")]
 NJobs = Annotated[int | None, Option(help="Threads; every core by default. It never changes a result.")]
-Backend = Annotated[str, Option(help="The engine: native.")]
+Backend = Annotated[str, Option(help="The engine: native, or r for the real glmnet.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 Top = Annotated[int, Option(min=1, help="How many rows of each table to print.")]
@@ -29,3 +29,6 @@ Decimal = Annotated[str | None, Option(help="The file's decimal mark: . or ,")]
 HeaderLine = Annotated[int | None, Option(help="The line with the column names; 0 if there is none.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+
+Report = Annotated[Path | None, Option(help="Write a self-contained HTML report to this file.")]
+ToR = Annotated[Path | None, Option(help="Write the data and an R script that reproduces the result to this folder.")]

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from pyglmsens.core.errors import FitWarning, InputError, printable
+from pyglmsens.core.errors import FitWarning, InputError, RError, printable
 
 DISAGREEMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -28,7 +28,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             with warnings.catch_warnings(action="default", category=FitWarning):
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 command(**options)
-        except InputError as error:
+        except (InputError, RError) as error:
             tell(f"Error: {error}")
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:

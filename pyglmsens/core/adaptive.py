@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.fit import Fit
+from pyglmsens.core.tasks import AdaptiveTask
 
 
 class Stages(NamedTuple):
@@ -26,8 +27,7 @@ class AdaptiveFit(Fit):
     initial: CVResult  # the Lasso whose coefficients set the weights
     cv: CVResult  # the weighted Lasso
     penalty_factor: Floats  # the weight of each column in the final fit; Inf if stage 1 left it out
-    tuning: str
-    gamma: float
+    task: AdaptiveTask | None
 
     @property
     def foldid(self) -> Ints:

@@ -44,11 +44,9 @@ def choice(value: object, name: str, known: Collection[str]) -> str:
     return value
 
 
-def known_options(
-    caller: str, given: Collection[str], takes: Callable[..., object], *others: Callable[..., object]
-) -> None:
-    """Refuse options that ``takes`` lacks, as Python would, and suggest one of its own or of ``others``."""
+def known_options(caller: str, given: Collection[str], *takers: Callable[..., object]) -> None:
+    """Refuse, as Python would, an option that none of ``takers`` has, and suggest one that they do."""
+    known = [option for function in takers for option in function.__kwdefaults__ or {}]
     for name in given:
-        if name not in (takes.__kwdefaults__ or {}):
-            known = [option for function in (takes, *others) for option in function.__kwdefaults__ or {}]
+        if name not in known:
             raise TypeError(f"{caller}() got an unexpected keyword argument '{name}'. {suggestion(name, known)}")

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import ROUNDING, Floats, Ints
 from pyglmsens.core.checks import choice
 from pyglmsens.core.path import GlmnetPath
-from pyglmsens.core.summary import Result, Summary, r_column
+from pyglmsens.core.result import Result
+from pyglmsens.core.summary import Summary, r_column
+from pyglmsens.core.tasks import CVTask
 
 
 def mean_and_error(losses: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -37,6 +39,7 @@ class CVResult(Result):
     seed: int
     fit_preval: Floats | None = None  # (n, n_lambdas) held-out predictions, with keep=True
     notes: tuple[str, ...] = ()
+    task: CVTask | None = None
 
     @property
     def lambdas(self) -> Floats:

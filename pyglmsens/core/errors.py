@@ -10,6 +10,14 @@ class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the cure."""
 
 
+class RError(RuntimeError):
+    """R stopped with an error."""
+
+
+class RUnavailableError(RError):
+    """R, rpy2 or glmnet is missing."""
+
+
 class FitWarning(UserWarning):
     """A result was returned, but something about it needs attention."""
 

@@ -10,7 +10,8 @@ import pandas as pd
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.columns import INTERCEPT, Inputs
 from pyglmsens.core.errors import counted
-from pyglmsens.core.summary import MOST_ROWS_SHOWN, Result, Summary, number
+from pyglmsens.core.result import Result
+from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

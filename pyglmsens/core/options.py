@@ -1,7 +1,7 @@
 """The checked options that engines take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,14 @@ class PathOptions:
     thresh: float
     maxit: int
     type_gaussian: str
+
+    @property
+    def rescaled_factors(self) -> Floats:
+        """The factors as glmnet applies them: summing to p, with excluded columns counted as 1."""
+        return self.penalty_factor / np.where(np.isinf(self.penalty_factor), 1.0, self.penalty_factor).mean()
+
+    def with_factors(self, penalty_factor: Floats) -> "PathOptions":
+        return replace(self, penalty_factor=penalty_factor)
 
 
 @dataclass(frozen=True)

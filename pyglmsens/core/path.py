@@ -12,7 +12,9 @@ from pyglmsens.core.columns import INTERCEPT, Inputs
 from pyglmsens.core.errors import InputError, warn
 from pyglmsens.core.options import checked_lambdas
 from pyglmsens.core.problem import checked_rows, numbers_per_row
-from pyglmsens.core.summary import Result, Summary, r_column
+from pyglmsens.core.result import Result
+from pyglmsens.core.summary import Summary, r_column
+from pyglmsens.core.tasks import PathTask
 
 
 def positions_on(lambdas: Floats, s: Floats) -> Floats:
@@ -40,6 +42,7 @@ class GlmnetPath(Result):
     inputs: Inputs
     has_offset: bool = False
     notes: tuple[str, ...] = ()
+    task: PathTask | None = None
 
     @property
     def names(self) -> tuple[str, ...]:

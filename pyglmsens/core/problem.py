@@ -1,5 +1,6 @@
 """The checked data that engines take."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from pyglmsens.core.redundancy import Redundancy, find_redundancy
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    X: Floats  # (n, p), finite; may be the caller's own memory, so never written to
+    X: Floats  # (n, p), finite and contiguous
     y: Floats
     weights: Floats  # not negative
     offset: Floats | None
@@ -64,6 +65,18 @@ class Problem:
 
     def without_unweighted_rows(self) -> "Problem":
         return self if len(self.weighted_rows) == self.n_rows else self.on_rows(self.weighted_rows)
+
+    def fingerprint(self) -> str:
+        """Return the SHA-256 of X by rows, y, the weights and any offset, as little-endian doubles."""
+        digest = hashlib.sha256()
+        for values in (self.X, self.y, self.weights, *([] if self.offset is None else [self.offset])):
+            digest.update(np.ascontiguousarray(values, "<f8").data)
+        return digest.hexdigest()
+
+    def response_scale(self) -> float:
+        """Return the response's weighted standard deviation, in the 1/n form."""
+        centred = self.response - np.average(self.response, weights=self.weights)
+        return float(np.sqrt(np.average(centred**2, weights=self.weights)))
 
     def column_scales(self) -> Floats:
         """Return each column's weighted standard deviation, in the 1/n form."""
@@ -119,7 +132,7 @@ def check_problem(X: Any, y: Any, *, weights: Any = None, offset: Any = None, fa
         raise InputError(f"At least 3 rows{which} are needed; got {counted(int(n_used), 'sample')}.")
     inputs = columns.describe_inputs(table)
     problem = Problem(
-        X=inputs.encode(table),
+        X=np.array(inputs.encode(table)),  # a copy: results keep their data, whatever becomes of the caller's
         y=numbers_per_row(y, "y", row_labels),
         weights=row_weights,
         offset=None if offset is None else numbers_per_row(offset, "offset", row_labels),

@@ -5,9 +5,6 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
-
-import numpy as np
 
 from pyglmsens.core.errors import printable
 
@@ -53,28 +50,6 @@ def _tagged(tag: str, cells: Iterable[str]) -> str:
 def _html_table(table: Table) -> str:
     rows = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in zip(*table.values(), strict=True))
     return f"<table><thead><tr>{_tagged('th', table)}</tr></thead><tbody>{rows}</tbody></table>"
-
-
-class Result:
-    """Base of the frozen results: arrays are read-only, and ``summary`` decides how the result is shown."""
-
-    def summary(self) -> Summary:
-        raise NotImplementedError
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
-
-    def __repr__(self) -> str:
-        return self.summary().text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
 
 def _r_round(value: float, decimals: int) -> float:

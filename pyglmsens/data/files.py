@@ -72,6 +72,7 @@ def read_table(
         raise InputError(f"{path.name}: {error}") from error
     if table.empty:
         raise InputError(f"{path.name} has no rows of data.")
+    table.attrs["source"] = str(path.resolve())  # so that no output overwrites it
     return table
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -29,6 +29,7 @@ class Runs:
     response: str
     failed: tuple[Any, ...] = ()  # labels of the rows without a response
     notes: tuple[str, ...] = ()
+    source: str | None = None  # the file that was read
 
 
 def find_columns(wanted: str | Iterable[str] | None, table: pd.DataFrame, role: str) -> list[str]:
@@ -94,6 +95,7 @@ def split_runs(X: Any, y: Any, *, inputs: Any = None, ignore: Any = None) -> tup
     if not has_names and (named or inputs is not None or ignore is not None):
         raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
     notes: list[str] = []
+    source = getattr(table, "attrs", {}).get("source")
     if named:
         responses = {name: table[name] for name in find_columns(y, table, "use as the response")}
     elif np.ndim(y) == 2 and np.shape(y)[1] > 1:
@@ -113,7 +115,7 @@ def split_runs(X: Any, y: Any, *, inputs: Any = None, ignore: Any = None) -> tup
             table, found = _without_labels(table)
             notes += found
     several = len(responses) > 1 or (named and not isinstance(y, str))
-    return [_finished(table, values, name, notes, named) for name, values in responses.items()], several
+    return [replace(_finished(table, v, name, notes, named), source=source) for name, v in responses.items()], several
 
 
 def _finished(X: Any, y: Any, response: str, notes: list[str], may_fail: bool) -> Runs:

@@ -1,6 +1,6 @@
 """The adaptive Lasso (Zou, 2006; Lin and Yu, 2017)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,63 +9,42 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.adaptive import AdaptiveFit, at_lambda_min
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.folds import FoldPlan, plan_folds
-from pyglmsens.core.options import AdaptiveOptions, check_adaptive_options
+from pyglmsens.core.options import check_adaptive_options
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
-from pyglmsens.models.engines import Engine, engine
+from pyglmsens.core.tasks import AdaptiveTask
+from pyglmsens.models.engines import engine
 
 _OPTIMISTIC = 'With tuning="glmnet" the weights have seen the held-out rows, so this error is too low.'
 
 
-@dataclass(frozen=True, eq=False)
-class AdaptiveTask:
-    """An adaptive Lasso's checked input. Rows of zero weight are gone before any fold or resample is drawn."""
-
-    given: Problem
-    problem: Problem
-    options: AdaptiveOptions
-    plan: FoldPlan
-    engine: Engine
-    n_jobs: int | None
-
-    def fit(self) -> AdaptiveFit:
-        stages = self.engine.adaptive_lasso(self.problem, self.options, self.plan, self.n_jobs)
-        warn_of_constant_response(self.problem, stages.final.foldid)
-        tuning = self.options.tuning
-        caveats = (_OPTIMISTIC,) if tuning == "glmnet" else ()
-        final = replace(self._on_given_rows(stages.final), notes=caveats)
-        return AdaptiveFit(
-            method="Adaptive Lasso" if tuning == "foldwise" else f"Adaptive Lasso, {tuning} tuning",
-            **at_lambda_min(final),
-            scales=self.problem.column_scales(),
-            notes=(*self.given.notes, *caveats),
-            initial=self._on_given_rows(stages.initial),
-            cv=final,
-            penalty_factor=stages.penalty_factor,
-            tuning=tuning,
-            gamma=self.options.gamma,
-        )
-
-    def _on_given_rows(self, stage: CVResult) -> CVResult:
-        """Put back the rows of zero weight, in no fold (0) and without predictions."""
-        foldid, preval = np.zeros(self.given.n_rows, np.int64), np.full((self.given.n_rows, len(stage.cvm)), np.nan)
-        foldid[self.given.weighted_rows], preval[self.given.weighted_rows] = stage.foldid, stage.fit_preval
-        return replace(stage, fit=replace(stage.fit, notes=self.given.notes), foldid=foldid, fit_preval=preval)
-
-
-def adaptive_task(
-    problem: Problem,
-    *,
-    tuning: str,
-    gamma: float,
-    nfolds: int,
-    foldid: ArrayLike | None,
-    seed: int | None,
-    n_jobs: int | None,
-    backend: str,
-) -> AdaptiveTask:
+def adaptive_task(problem: Problem, plan: FoldPlan, tuning: str = "foldwise", gamma: float = 1.0) -> AdaptiveTask:
     options = check_adaptive_options(tuning, gamma)
-    plan = plan_folds(problem, nfolds, foldid, seed).on_rows(problem.weighted_rows)
-    return AdaptiveTask(problem, problem.without_unweighted_rows(), options, plan, engine(backend), n_jobs)
+    return AdaptiveTask(problem, problem.without_unweighted_rows(), options, plan.on_rows(problem.weighted_rows))
+
+
+def _on_given_rows(stage: CVResult, given: Problem) -> CVResult:
+    """Put back the rows of zero weight, in no fold (0) and without predictions."""
+    foldid, preval = np.zeros(given.n_rows, np.int64), np.full((given.n_rows, len(stage.cvm)), np.nan)
+    foldid[given.weighted_rows], preval[given.weighted_rows] = stage.foldid, stage.fit_preval
+    return replace(stage, fit=replace(stage.fit, notes=given.notes), foldid=foldid, fit_preval=preval)
+
+
+def fit_adaptive(task: AdaptiveTask, backend: str, n_jobs: int | None) -> AdaptiveFit:
+    stages = engine(backend).adaptive_lasso(task.problem, task.options, task.plan, n_jobs)
+    warn_of_constant_response(task.problem, stages.final.foldid)
+    tuning = task.options.tuning
+    caveats = (_OPTIMISTIC,) if tuning == "glmnet" else ()
+    final = replace(_on_given_rows(stages.final, task.given), notes=caveats)
+    return AdaptiveFit(
+        method="Adaptive Lasso" if tuning == "foldwise" else f"Adaptive Lasso, {tuning} tuning",
+        **at_lambda_min(final),
+        scales=task.problem.column_scales(),
+        notes=(*task.given.notes, *caveats),
+        initial=_on_given_rows(stages.initial, task.given),
+        cv=final,
+        penalty_factor=stages.penalty_factor,
+        task=task,
+    )
 
 
 def adaptive_lasso(
@@ -99,6 +78,6 @@ def adaptive_lasso(
         The power of the weights.
     """
     problem = check_problem(X, y, weights=weights, family=family)
-    return adaptive_task(
-        problem, tuning=tuning, gamma=gamma, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs, backend=backend
-    ).fit()
+    return fit_adaptive(
+        adaptive_task(problem, plan_folds(problem, nfolds, foldid, seed), tuning, gamma), backend, n_jobs
+    )

@@ -30,4 +30,4 @@ class Engine(Protocol):
 
 
 def engine(backend: str) -> Engine:
-    return cast(Engine, import_module(f"pyglmsens.{choice(backend, 'backend', ('native',))}"))
+    return cast(Engine, import_module(f"pyglmsens.{choice(backend, 'backend', ('native', 'r'))}"))

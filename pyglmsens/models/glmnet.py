@@ -11,7 +11,8 @@ from pyglmsens.core.errors import InputError, warn
 from pyglmsens.core.folds import plan_folds
 from pyglmsens.core.options import CVOptions, check_path_options
 from pyglmsens.core.path import GlmnetPath
-from pyglmsens.core.problem import check_problem, warn_of_constant_response
+from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
+from pyglmsens.core.tasks import CVTask, PathTask
 from pyglmsens.models.engines import engine
 
 _STOPPED_TOO_SOON = (
@@ -74,7 +75,8 @@ def glmnet(
         Sweeps end when no squared step exceeds ``thresh``; ``maxit`` bounds the sweeps of the whole path.
     type_gaussian : "covariance" or "naive"
         Which of R's two orders of iteration to follow. As in R, the default changes at 500 columns.
-    backend : "native"
+    backend : "native" or "r"
+        Our own engine, or the real glmnet through rpy2.
     """
     problem = check_problem(X, y, weights=weights, offset=offset, family=family)
     options = check_path_options(
@@ -97,7 +99,7 @@ def glmnet(
     )
     if options.intercept:
         warn_of_constant_response(problem)
-    return replace(engine(backend).fit_path(problem, options), notes=problem.notes)
+    return replace(engine(backend).fit_path(problem, options), notes=problem.notes, task=PathTask(problem, options))
 
 
 def cv_glmnet(
@@ -141,19 +143,50 @@ def cv_glmnet(
     """
     checks.known_options("cv_glmnet", path_options, check_path_options, cv_glmnet)
     problem = check_problem(X, y, weights=weights, offset=offset, family=family)
+    task = cv_task(
+        problem,
+        nfolds=nfolds,
+        foldid=foldid,
+        type_measure=type_measure,
+        grouped=grouped,
+        alignment=alignment,
+        keep=keep,
+        seed=seed,
+        **path_options,
+    )
+    return cross_validate(task, backend, n_jobs)
+
+
+def cv_task(
+    problem: Problem,
+    *,
+    nfolds: int = 10,
+    foldid: ArrayLike | None = None,
+    type_measure: str = "default",
+    grouped: bool = True,
+    alignment: str = "lambda",
+    keep: bool = False,
+    seed: int | None = None,
+    **path_options: Any,
+) -> CVTask:
     options = check_path_options(problem, **path_options)
     if options.lambdas is not None and len(options.lambdas) < 2:
         raise InputError("Cross-validation needs at least 2 lambdas to choose from. For one, call glmnet.")
     plan = plan_folds(problem, nfolds, foldid, seed)
     if checks.flag(grouped, "grouped") and problem.n_rows < 3 * plan.nfolds:
-        if problem.n_rows > plan.nfolds or foldid is not None or nfolds == plan.nfolds:
+        if foldid is not None or nfolds == plan.nfolds:
             warn("The folds hold fewer than 3 rows each, so the standard error is taken across rows, as in R.")
         grouped = False
     alignment = checks.choice(alignment, "alignment", ("lambda", "fraction"))
     cv = CVOptions(problem.family.measure(type_measure), bool(grouped), alignment, checks.flag(keep, "keep"))
-    result = engine(backend).cross_validate(problem, options, cv, plan, n_jobs)
+    return CVTask(problem, options, cv, plan)
+
+
+def cross_validate(task: CVTask, backend: str, n_jobs: int | None) -> CVResult:
+    problem, options = task.problem, task.options
+    result = engine(backend).cross_validate(problem, options, task.cv, task.plan, n_jobs)
     if options.intercept:
         warn_of_constant_response(problem, result.foldid)
     stopped_too_soon = 0 < result.index_min == len(result.lambdas) - 1 and result.lambda_min > 0
-    notes = (_STOPPED_TOO_SOON,) if stopped_too_soon else ()
-    return replace(result, fit=replace(result.fit, notes=problem.notes), notes=notes)
+    fit = replace(result.fit, notes=problem.notes, task=PathTask(problem, options))
+    return replace(result, fit=fit, notes=(_STOPPED_TOO_SOON,) if stopped_too_soon else (), task=task)

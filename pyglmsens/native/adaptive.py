@@ -1,7 +1,6 @@
 """The adaptive Lasso's three tunings, alone and over bootstrap resamples."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -60,7 +59,7 @@ def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, work
     cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * int(foldid.max()), keep=True)
     initial = cross_validate_on(problem, path, cv, foldid, seed, workers, store)
     factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
-    final = cross_validate_on(problem, replace(path, penalty_factor=factors), cv, foldid, seed, workers, store)
+    final = cross_validate_on(problem, path.with_factors(factors), cv, foldid, seed, workers, store)
     return Stages(initial, final, factors)
 
 

@@ -94,9 +94,8 @@ class Design:
 
     def _measure(self, problem: Problem, workers: Workers, standardize: bool, intercept: bool) -> None:
         n, p = problem.X.shape
-        X = problem.X if problem.X.flags.forc and problem.X.flags.aligned else problem.X.copy()
-        row_step, column_step = (p, 1) if X.flags.c_contiguous else (1, n)
-        flat = X.ravel(order="K").view()
+        row_step, column_step = (p, 1) if problem.X.flags.c_contiguous else (1, n)
+        flat = problem.X.ravel(order="K").view()
         flat.flags.writeable = False  # one compiled version serves read-only and writable input
         self.data = self.store.matrix(p + 1, n)
         self.data[p, :n] = problem.response[self.rows]

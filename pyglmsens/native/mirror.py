@@ -36,9 +36,7 @@ class _Solved:
 def _solve_path(design: Design, f: int, options: PathOptions, workers: Workers) -> _Solved:
     sub = design.subproblem(f, workers.inline())
     p, y_scale = len(options.penalty_factor), sub.y_scale or 1.0
-    # R rescales the factors to sum to p, counting excluded columns as 1.
-    excluded = np.isinf(options.penalty_factor)
-    penalty = sub.usable(options.penalty_factor / np.where(excluded, 1.0, options.penalty_factor).mean())
+    penalty = sub.usable(options.rescaled_factors)
     to_unit = np.where(np.isinf(penalty), 1.0, sub.scales[:-1] / y_scale)
     lower, upper = options.lower_limits, options.upper_limits
     state = descent.new_descent(sub.train, penalty, lower * to_unit, upper * to_unit, design.store, workers.stop)

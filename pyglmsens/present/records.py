@@ -7,6 +7,7 @@ import pandas as pd
 
 from pyglmsens import __version__
 from pyglmsens.analysis.study import Study
+from pyglmsens.analysis.validation import Validation
 
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -37,3 +38,19 @@ def study_record(study: Study) -> dict[str, Any]:
 
 def as_json(record: dict[str, Any]) -> str:
     return json.dumps(record, indent=2, allow_nan=False)
+
+
+def validation_record(result: Validation) -> dict[str, Any]:
+    return {
+        "passed": result.passed,
+        "verdict": result.verdict,
+        "response": result.response,
+        "seed": result.seed,
+        "n_rows": result.task.problem.n_rows,
+        "n_columns": result.task.problem.n_columns,
+        "data_sha256": result.task.problem.fingerprint(),
+        "checks": rows_of(result.checks),
+        "seconds": {"native": result.native.seconds, "r": result.r.seconds},
+        "versions": result.versions,
+        "notes": list(result.notes),
+    }

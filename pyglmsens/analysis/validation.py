@@ -1,0 +1,223 @@
+"""Running both engines on the same data, and the verdict."""
+
+import platform
+import time
+import warnings
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pyglmsens import __version__
+from pyglmsens.analysis import agreement, optimality
+from pyglmsens.analysis.agreement import Check, Yardstick
+from pyglmsens.analysis.ranking import Ranking, rank
+from pyglmsens.core import checks
+from pyglmsens.core.adaptive import AdaptiveFit
+from pyglmsens.core.cv import CVResult
+from pyglmsens.core.errors import FitWarning, InputError, counted
+from pyglmsens.core.folds import FoldPlan
+from pyglmsens.core.options import check_path_options
+from pyglmsens.core.problem import Problem, check_problem
+from pyglmsens.core.result import Reported
+from pyglmsens.core.summary import Summary, number
+from pyglmsens.core.tasks import AdaptiveTask, CVTask
+from pyglmsens.core.tolerances import OPTIMUM
+from pyglmsens.data.runs import split_runs
+from pyglmsens.data.terms import Terms, make_terms
+from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
+from pyglmsens.models.glmnet import cross_validate, cv_task
+from pyglmsens.r import session
+
+
+def python_versions() -> dict[str, str]:
+    import numba
+
+    libraries = {"NumPy": np.__version__, "numba": numba.__version__, "pandas": pd.__version__}
+    return {"pyglmsens": __version__, "Python": platform.python_version(), **libraries}
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """What one engine found."""
+
+    cv: CVResult
+    adaptive: AdaptiveFit
+    ranking: Ranking | None
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Reported):
+    """The native engine beside R's glmnet."""
+
+    findings: tuple[Check, ...]
+    native: Side
+    r: Side
+    task: CVTask
+    versions: dict[str, str]
+    response: str = "y"
+    notes: tuple[str, ...] = ()
+    source: str | None = None
+
+    @property
+    def seed(self) -> int:
+        return self.task.plan.seed
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each check: ``difference``, ``tolerance``, ``verdict``, ``passed``, any ``gap``, and ``detail``."""
+        rows = {
+            one.name: {
+                "difference": float(one.difference),
+                "tolerance": one.tolerance,
+                "verdict": one.verdict,
+                "passed": one.verdict != "FAIL",
+                "gap": np.nan if one.gap is None or one.verdict == "pass" else one.gap,
+                "detail": one.detail,
+            }
+            for one in self.findings
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("check")
+
+    @property
+    def passed(self) -> bool:
+        return all(one.verdict != "FAIL" for one in self.findings)
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in a sentence."""
+        verdicts = [one.verdict for one in self.findings]
+        sides = f"pyglmsens and R's glmnet {self.versions['glmnet']}"
+        if not self.passed:
+            return f"FAILED: {sides} disagree in {verdicts.count('FAIL')} of {len(verdicts)} checks."
+        ties = verdicts.count("near-tie")
+        but = f", apart from {counted(ties, 'near-tie')} that rounding decided" if ties else ""
+        return f"PASSED: {sides} agree in all {len(verdicts)} checks{but}."
+
+    def summary(self) -> Summary:
+        found, problem = self.checks, self.task.problem
+        table = {
+            "check": list(found.index),
+            "difference": [number(value, 2) for value in found.difference],
+            "tolerance": [number(value, 2) for value in found.tolerance],
+            "verdict": list(found.verdict),
+        }
+        remarks = [
+            f"{row.Index}: {row.detail}" + (f" The gap is {number(row.gap, 2)}." if np.isfinite(row.gap) else "")
+            for row in found[found.verdict != "pass"].itertuples()
+        ]
+        scope = f"{self.response}: {problem.n_rows} rows, {counted(problem.n_columns, 'column')}, seed {self.seed}"
+        return Summary([self.verdict, scope], [table], (*remarks, *self.notes))
+
+
+@cache
+def _warm_up(backend: str) -> None:
+    """Load the engine, so that timings show its work and not its start."""
+    X = np.sin(np.arange(60.0) ** 2).reshape(30, 2)
+    task = cv_task(check_problem(X, X[:, 0] + np.cos(np.arange(30))), nfolds=3, seed=1)
+    cross_validate(task, backend, 1)
+    fit_adaptive(adaptive_task(task.problem, task.plan), backend, 1)
+
+
+def _run(task: CVTask, adaptive: AdaptiveTask, terms: Terms, n_boot: int, backend: str, n_jobs: int | None) -> Side:
+    _warm_up(backend)
+    seconds = {}
+
+    def timed(name: str, function: Any, *arguments: Any) -> Any:
+        start = time.perf_counter()
+        result = function(*arguments, backend, n_jobs)
+        seconds[name] = time.perf_counter() - start
+        return result
+
+    cv, fit = timed("cv_glmnet", cross_validate, task), timed("adaptive_lasso", fit_adaptive, adaptive)
+    return Side(cv, fit, timed("stable_ranking", rank, adaptive, n_boot, terms) if n_boot else None, seconds)
+
+
+def _optimality_checks(name: str, side: Side, task: CVTask, adaptive: AdaptiveTask) -> list[Check]:
+    def sweep_bound(thresh: float, *paths: CVResult) -> float:
+        return max(OPTIMUM.value, thresh**0.5 * max(1, *(int(cv.nzero.max()) for cv in paths)))
+
+    tolerance = OPTIMUM.value
+    if adaptive.options.tuning == "glmnet":
+        tolerance = sweep_bound(check_path_options(task.problem).thresh, side.adaptive.initial)
+    detail = "The largest violation of the optimality conditions."
+    mirror = optimality.mirror_violation(task.problem, task.options, side.cv.fit)
+    return [
+        Check(f"optimality: glmnet, {name}", mirror, sweep_bound(task.options.thresh, side.cv), detail),
+        Check(f"optimality: adaptive, {name}", optimality.adaptive_violation(side.adaptive), tolerance, detail),
+    ]
+
+
+def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
+    resample = task.plan.draw_resamples(task.problem.n_rows, b + 1)[b]
+    problem = task.problem.on_rows(resample.rows, resample.counts)
+    one = AdaptiveTask(problem, problem, task.options, FoldPlan(int(resample.foldid.max()), resample.foldid, 0))
+    with warnings.catch_warnings(action="ignore", category=FitWarning):
+        ours, theirs = (fit_adaptive(one, backend, n_jobs) for backend in ("native", "r"))
+    return agreement.adaptive_checks(ours, theirs, Yardstick(problem, problem.family.measure()))
+
+
+def compare_engines(
+    task: CVTask, terms: Terms, tuning: str, gamma: float, n_boot: int, n_jobs: int | None
+) -> Validation:
+    problem = task.problem
+    adaptive = adaptive_task(replace(problem, y=problem.response, offset=None), task.plan, tuning, gamma)
+    versions = python_versions() | session.versions()
+    native, r = (_run(task, adaptive, terms, n_boot, backend, n_jobs) for backend in ("native", "r"))
+    squared = Yardstick(problem, problem.family.measure())
+    findings = agreement.mirror_checks(native.cv, r.cv, Yardstick(problem, task.cv.measure))
+    findings += agreement.adaptive_checks(native.adaptive, r.adaptive, squared)
+    if native.ranking and r.ranking:
+        findings += agreement.ranking_checks(
+            native.ranking, r.ranking, squared, lambda b: _refitted(adaptive, b, n_jobs)
+        )
+    findings += _optimality_checks("native", native, task, adaptive) + _optimality_checks("R", r, task, adaptive)
+    return Validation(tuple(findings), native, r, task, versions)
+
+
+def validate(
+    X: Any,
+    y: Any,
+    *,
+    n_boot: int = 20,
+    tuning: str = "foldwise",
+    gamma: float = 1.0,
+    family: str = "gaussian",
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    degree: int = 1,
+    interactions: Any = False,
+    inputs: Any = None,
+    ignore: Any = None,
+    n_jobs: int | None = None,
+    **cv_options: Any,
+) -> Validation:
+    """Run ``cv_glmnet``, ``adaptive_lasso`` and ``stable_ranking`` natively and in R, and measure every difference.
+
+    R is given the data, the options and the seed, and nothing that the native engine computed. Without R this
+    raises ``RUnavailableError``.
+
+    Parameters
+    ----------
+    X, y, degree, interactions, inputs, ignore
+        As for :func:`analyze`, for one response.
+    n_boot : int
+        Resamples to compare; 0 skips the ranking.
+    tuning, gamma
+        As for :func:`adaptive_lasso`.
+    family, weights, offset, n_jobs, **cv_options
+        As for :func:`cv_glmnet`, ``seed`` included. The adaptive Lasso shares the weights, offset and folds.
+    """
+    checks.known_options("validate", cv_options, cv_task, check_path_options, validate)
+    n_boot = checks.whole_number(n_boot, "n_boot", least=0)
+    (runs, *others), _ = split_runs(X, y, inputs=inputs, ignore=ignore)
+    if others:
+        raise InputError("validate takes one response at a time.")
+    problem: Problem = check_problem(runs.X, runs.y, weights=weights, offset=offset, family=family)
+    terms = make_terms(problem, degree, interactions, None)
+    result = compare_engines(cv_task(terms.expand(problem), **cv_options), terms, tuning, gamma, n_boot, n_jobs)
+    return replace(result, response=runs.response, notes=(*runs.notes, *problem.notes), source=runs.source)

@@ -1,0 +1,78 @@
+"""The validation report."""
+
+import platform
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pyglmsens.analysis.validation import Validation
+from pyglmsens.core import tolerances
+from pyglmsens.core.summary import Table, number
+from pyglmsens.present.pages import TEMPLATES, Picture, picture
+from pyglmsens.present.plots import agreement
+from pyglmsens.r import arguments
+
+
+def checks_table(result: Validation) -> Table:
+    checks = result.checks
+    return {
+        "check": list(checks.index),
+        "difference": [number(value, 2) for value in checks.difference],
+        "tolerance": [number(value, 2) for value in checks.tolerance],
+        "verdict": list(checks.verdict),
+        "measure": [
+            detail + (f" The gap is {number(gap, 2)}." if np.isfinite(gap) else "")
+            for detail, gap in zip(checks.detail, checks.gap, strict=True)
+        ],
+    }
+
+
+def _pictures(result: Validation) -> list[Picture]:
+    native, r, scales = result.native, result.r, result.native.adaptive.scales
+    pictures = []
+    for name, ours, theirs, tolerance in (
+        ("cv.glmnet", native.cv, r.cv, tolerances.MIRROR.value),
+        ("The adaptive Lasso's second stage", native.adaptive.cv, r.adaptive.cv, tolerances.ADAPTIVE.value),
+    ):
+        paths = partial(agreement.overlay_paths, ours, theirs, scales, tolerance)
+        curves = partial(agreement.overlay_curves, ours, theirs, tolerance)
+        pictures += [
+            picture(f"{name}: paths of up to 20 coefficients, and the largest difference over all.", paths, 3, (1, 2)),
+            picture(f"{name}: the cross-validated error. Differences of 0 are drawn at 1e-17.", curves, 3, (1, 2)),
+        ]
+    if native.ranking and r.ranking:
+        frequencies = partial(agreement.overlay_frequencies, native.ranking, r.ranking)
+        pictures.append(
+            picture("Selection frequencies, and their difference for all inputs.", frequencies, grid=(1, 2))
+        )
+    return pictures
+
+
+def validation_page(result: Validation) -> str:
+    ours, theirs, task = result.native.seconds, result.r.seconds, result.task
+    timings = {
+        "step": list(ours),
+        "native": [number(seconds, 2) for seconds in ours.values()],
+        "R": [number(seconds, 2) for seconds in theirs.values()],
+    }
+    given = arguments.path_arguments(task.problem, task.options) | arguments.cv_arguments(task.cv)
+    assert result.native.adaptive.task is not None
+    given |= vars(result.native.adaptive.task.options) | {"nfolds": task.plan.nfolds, "foldid": task.plan.foldid}
+    options = [f"{name} = {'as given' if np.ndim(v) else v}" for name, v in given.items() if v is not None]
+    record = {
+        **({"File": Path(result.source).name} if result.source else {}),
+        "Seed": result.seed,
+        "Options": ", ".join(options),
+        "Data (SHA-256)": f"{task.problem.fingerprint()} (X by rows, y, weights and any offset, as little-endian doubles)",
+        **result.versions,
+        "System": f"{platform.system()} {platform.machine()}",
+    }
+    return TEMPLATES.get_template("validation.html").render(
+        result=result,
+        checks=checks_table(result),
+        pictures=_pictures(result),
+        timings=timings,
+        tolerances=tolerances,
+        record=record,
+    )

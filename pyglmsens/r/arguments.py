@@ -1,0 +1,45 @@
+"""Checked problems and options in R's spelling. Both R and rpy2 drop a name that they do not know, silently."""
+
+from typing import Any
+
+import numpy as np
+
+from pyglmsens.core.arrays import ROUNDING, Floats
+from pyglmsens.core.folds import FoldPlan
+from pyglmsens.core.options import AdaptiveOptions, CVOptions, PathOptions, check_path_options
+from pyglmsens.core.problem import Problem
+
+
+def matrix(problem: Problem) -> Floats:
+    """Return X with rounding error taken out of constants, which glmnet would scale up into an input."""
+    rows = problem.weighted_rows
+    usual = np.quantile(problem.X[rows[:: max(1, len(rows) // 50)]], 0.5, axis=0, method="lower")
+    X = np.where(np.abs(problem.X - usual) <= ROUNDING * np.abs(usual), usual, problem.X)
+    X[:, list(problem.redundancy.constant)] = 0.0
+    return X
+
+
+def _named(options: PathOptions) -> dict[str, Any]:
+    return {("lambda" if name == "lambdas" else name.replace("_", ".")): value for name, value in vars(options).items()}
+
+
+def path_arguments(problem: Problem, options: PathOptions) -> dict[str, Any]:
+    """Return the arguments of ``glmnet`` that differ from its defaults."""
+    defaults = _named(check_path_options(problem))
+    arguments = {name: value for name, value in _named(options).items() if not np.array_equal(value, defaults[name])}
+    if "dfmax" in arguments:
+        arguments["pmax"] = options.pmax  # R's default would follow dfmax
+    weights = None if (problem.weights == 1).all() else problem.weights
+    return {"weights": weights, "offset": problem.offset, **arguments}
+
+
+def cv_arguments(cv: CVOptions) -> dict[str, Any]:
+    return {"type.measure": cv.measure.key, "grouped": cv.grouped, "alignment": cv.alignment, "keep": cv.keep}
+
+
+def adaptive_arguments(problem: Problem, options: AdaptiveOptions) -> dict[str, Any]:
+    return {"weights": problem.weights, "tuning": options.tuning, "gamma": options.gamma}
+
+
+def fold_arguments(plan: FoldPlan) -> dict[str, Any]:
+    return {"nfolds": plan.nfolds, "foldid": plan.foldid, "seed": plan.seed}

@@ -1,0 +1,36 @@
+# Lin and Yu's stable ranking ("Sadapt"). Needs adaptive_lasso.R.
+
+#' Draw each resample and then its folds. Folds are over distinct rows: copies split across folds would leak.
+draw_resamples <- function(n, n_boot, nfolds = 10, foldid = NULL, seed = NULL) {
+  if (!is.null(seed)) use_seed(seed)
+  lapply(seq_len(n_boot), function(b) {
+    drawn <- sample.int(n, replace = TRUE)
+    rows <- sort(unique(drawn))
+    folds <- if (is.null(foldid)) draw_folds(length(rows), nfolds) else as.integer(factor(foldid[rows]))
+    list(drawn = drawn, rows = rows, counts = tabulate(drawn)[rows], foldid = folds)
+  })
+}
+
+#' The effects that the adaptive Lasso finds on one resample's distinct rows, weighted by their counts.
+resample_effects <- function(resample, x, y, weights, tuning, gamma) {
+  if (max(resample$foldid) < 2) return(numeric(ncol(x)))
+  rows <- resample$rows
+  adaptive_lasso(x[rows, , drop = FALSE], y[rows], weights[rows] * resample$counts, tuning, gamma, foldid = resample$foldid)$effects
+}
+
+#' Rank columns by how often the adaptive Lasso selects them, and then by their mean effect.
+#'
+#' @param n_boot The number of resamples.
+#' @param inputs For each column, the input it belongs to. An input is selected when any of its columns is.
+#' @inheritParams adaptive_lasso
+#' @return `table`, best first; `effects`, resamples by columns; and `resamples`, the rows that each drew.
+stable_ranking <- function(x, y, n_boot = 100, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
+                           foldid = NULL, seed = NULL, inputs = colnames(x, do.NULL = FALSE, prefix = "V")) {
+  resamples <- draw_resamples(nrow(x), n_boot, nfolds, foldid, seed)
+  effects <- do.call(rbind, lapply(resamples, resample_effects, x, y, weights, tuning, gamma))
+  sizes <- rowsum(t(abs(effects)), inputs, reorder = FALSE)
+  table <- data.frame(name = rownames(sizes), frequency = rowMeans(sizes > 0), mean_abs_effect = rowMeans(sizes))
+  table <- table[order(-table$frequency, -table$mean_abs_effect), ]
+  rownames(table) <- NULL
+  list(table = table, effects = effects, resamples = do.call(rbind, lapply(resamples, `[[`, "drawn")))
+}
