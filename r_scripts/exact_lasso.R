@@ -34,7 +34,8 @@ finish <- function(z, y, b, penalty) {
       used <- z[, on, drop = FALSE]
       slope <- crossprod(used, y - used %*% b[on]) - penalty[on] * signs[on]
       move <- drop(solve(crossprod(used) + diag(1e-13, length(on)), slope, tol = 0))
-      reach <- ifelse((b[on] + move) * signs[on] <= 0, ifelse(b[on] == 0, 0, -b[on] / move), Inf)
+      # Stop where a coefficient first reaches zero, or the level of rounding error, and drop it.
+      reach <- ifelse((b[on] + move) * signs[on] <= 1e-14, ifelse(b[on] == 0, 0, pmin(abs(b[on] / move), 1)), Inf)
       b[on] <- b[on] + min(reach, 1) * move
       if (min(reach) <= 1) {
         b[on[which.min(reach)]] <- signs[on[which.min(reach)]] <- 0

@@ -127,7 +127,7 @@ def mirror_checks(ours: CVResult, theirs: CVResult, yardstick: Yardstick) -> lis
     return [*_curve("glmnet", ours, theirs, yardstick, MIRROR.value), one_se]
 
 
-def _excused(checks: list[Check], gap: float, cause: str) -> list[Check]:
+def excused(checks: list[Check], gap: float, cause: str) -> list[Check]:
     """Trace the failures among ``checks`` to an earlier near-tie."""
     return [replace(one, gap=gap, detail=f"{one.detail} {cause}") if one.verdict == "FAIL" else one for one in checks]
 
@@ -137,7 +137,7 @@ def adaptive_checks(ours: AdaptiveFit, theirs: AdaptiveFit, yardstick: Yardstick
     second = _curve("adaptive stage 2", ours.cv, theirs.cv, yardstick, ADAPTIVE.value)
     # Stage 2's weights come from the lambda that stage 1 chose.
     if first[-1].verdict == "near-tie" and first[-1].gap is not None:
-        second = _excused(second, first[-1].gap, "This follows from the near-tie in stage 1.")
+        second = excused(second, first[-1].gap, "This follows from the near-tie in stage 1.")
     return first + second
 
 

@@ -78,7 +78,8 @@ class Ranking(Result):
         }
         hidden = self.terms.inputs.count - len(shown)
         more = [f"{hidden} more are in .table."] if hidden else []
-        heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({self.task.options.tuning} tuning, seed {self.seed})"
+        settings = f"{self.task.options.tuning} tuning, seed {self.seed}"
+        heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({settings})"
         return Summary([heading], [table], (*more, *self.task.given.notes))
 
 

@@ -161,6 +161,22 @@ def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
     return agreement.adaptive_checks(ours, theirs, Yardstick(problem, problem.family.measure()))
 
 
+def _mirror_checks(ours: CVResult, theirs: CVResult, task: CVTask, n_jobs: int | None) -> list[Check]:
+    yardstick = Yardstick(task.problem, task.cv.measure)
+    found = agreement.mirror_checks(ours, theirs, yardstick)
+    copies = [j for group in task.problem.redundancy.aliases for j in group[1:]]
+    if not copies or all(one.verdict != "FAIL" for one in found):
+        return found
+    # In R, rounding decides whether an alias joins the fit, which then takes other steps. Try without that tie.
+    factors = task.options.penalty_factor.copy()
+    factors[copies] = np.inf
+    untied = replace(task, options=task.options.with_factors(factors))
+    ours, theirs = (cross_validate(untied, backend, n_jobs) for backend in ("native", "r"))
+    if any(one.verdict == "FAIL" for one in agreement.mirror_checks(ours, theirs, yardstick)):
+        return found
+    return agreement.excused(found, 0.0, "Aliases tie exactly; with one of each group, both sides agree.")
+
+
 def compare_engines(
     task: CVTask, terms: Terms, tuning: str, gamma: float, n_boot: int, n_jobs: int | None
 ) -> Validation:
@@ -169,7 +185,7 @@ def compare_engines(
     versions = python_versions() | session.versions()
     native, r = (_run(task, adaptive, terms, n_boot, backend, n_jobs) for backend in ("native", "r"))
     squared = Yardstick(problem, problem.family.measure())
-    findings = agreement.mirror_checks(native.cv, r.cv, Yardstick(problem, task.cv.measure))
+    findings = _mirror_checks(native.cv, r.cv, task, n_jobs)
     findings += agreement.adaptive_checks(native.adaptive, r.adaptive, squared)
     if native.ranking and r.ranking:
         findings += agreement.ranking_checks(

@@ -14,9 +14,8 @@ import numpy as np
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.jit import kernel, subkernel
 from pyglmsens.native import blas, memory
-from pyglmsens.native.training import FORGOTTEN, Screen, TrainingSet, find_residual, products, search
+from pyglmsens.native.training import FORGOTTEN, GRADIENT_SLACK, Screen, TrainingSet, find_residual, products, search
 
-_SLACK = 1e-13  # gradients are in unit scale, and known to about this
 _LEAST_PIVOT = 1e-14
 _PATIENCE = 3  # columns that may turn out to be unneeded before a round stops adding
 
@@ -132,7 +131,7 @@ def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: 
         for f in range(count):
             j = screen.found[f]
             excess = abs(screen.gradients[j]) - level * screen.bars[j]
-            if excess > worst + _SLACK:
+            if excess > worst + GRADIENT_SLACK:
                 pick, worst = j, excess
         if pick < 0:
             break
@@ -142,7 +141,7 @@ def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: 
         _forward_solve(state.factor, row, size)
         fitted = row[size] - blas.dot(row, state.fitted, size)
         pushed = sign * state.penalty[pick] - blas.dot(row, state.pushed, size)
-        if sign * (fitted - level * pushed) <= _SLACK:
+        if sign * (fitted - level * pushed) <= GRADIENT_SLACK:
             screen.gradients[pick], screen.stamps[pick] = 0.0, FORGOTTEN
             unneeded += 1
             continue

@@ -13,7 +13,16 @@ import numpy as np
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.jit import kernel, subkernel
 from pyglmsens.native import blas, memory
-from pyglmsens.native.training import Screen, TrainingSet, add_column, find_residual, gradient_of, products, search
+from pyglmsens.native.training import (
+    GRADIENT_SLACK,
+    Screen,
+    TrainingSet,
+    add_column,
+    find_residual,
+    gradient_of,
+    products,
+    search,
+)
 
 SOLVED, OUT_OF_ITERATIONS, TOO_MANY_COLUMNS = 0, 1, 2
 HUGE_LAMBDA = 9.9e35  # an automatic path starts here, where only unpenalised columns are fitted
@@ -149,6 +158,9 @@ def _sweep(train: TrainingSet, state: Descent, columns: Ints, count: int, l1: fl
         if new == old:
             continue
         if k >= state.counts[ACTIVE]:
+            # An alias of an active column sits exactly on its threshold, and rounding must not let it in.
+            if abs(pull) <= l1 * state.penalty[j] + GRADIENT_SLACK * math.sqrt(train.norms[j]):
+                continue
             k = _activate(train, state, j)
         state.theta[k] = new
         state.explained[0] += (new - old) * (2 * pull - train.norms[j] * (new + old))

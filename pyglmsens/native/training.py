@@ -13,6 +13,7 @@ from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.jit import kernel, subkernel
 from pyglmsens.native import blas, memory
 
+GRADIENT_SLACK = 1e-13  # gradients are in unit scale, and known to about this
 _REMEMBERED = 16  # residuals kept for bounding gradients
 FORGOTTEN = _REMEMBERED  # the stamp of a gradient about which nothing is known
 

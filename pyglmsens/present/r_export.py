@@ -115,6 +115,7 @@ def _files(parts: list[Any]) -> dict[str, str]:
         calls=calls,
         plan=plan,
         has_offset=problem.offset is not None,
+        has_aliases=bool(problem.redundancy.aliases),
         tolerances=tolerances,
     )
     return files | {name: (installation.SCRIPTS / name).read_text("utf-8") for name in installation.LIBRARY_SCRIPTS}

@@ -64,7 +64,7 @@ def validation_page(result: Validation) -> str:
         **({"File": Path(result.source).name} if result.source else {}),
         "Seed": result.seed,
         "Options": ", ".join(options),
-        "Data (SHA-256)": f"{task.problem.fingerprint()} (X by rows, y, weights and any offset, as little-endian doubles)",
+        "Data (SHA-256)": f"{task.problem.fingerprint()}, of X by rows, y, weights and any offset as doubles",
         **result.versions,
         "System": f"{platform.system()} {platform.machine()}",
     }
