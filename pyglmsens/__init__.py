@@ -18,7 +18,15 @@ if TYPE_CHECKING:
     from pyglmsens.data.files import read_table
     from pyglmsens.estimators import AdaptiveLasso, GlmnetRegressor
     from pyglmsens.models.adaptive_lasso import adaptive_lasso
+    from pyglmsens.models.ard import ard
+    from pyglmsens.models.bayesian_lasso import bayesian_lasso
+    from pyglmsens.models.bayesian_ridge import bayesian_ridge
+    from pyglmsens.models.dantzig import dantzig
     from pyglmsens.models.glmnet import cv_glmnet, glmnet
+    from pyglmsens.models.l_half import l_half
+    from pyglmsens.models.lasso import elastic_net, lasso
+    from pyglmsens.models.omp import omp
+    from pyglmsens.models.ridge import ols, ridge
 
 # Names load on first use, which keeps importing the package and the command line's --help quick.
 _NAMES = {
@@ -32,6 +40,24 @@ _NAMES = {
     "analysis.analyze": ["analyze"],
     "analysis.study": ["Study"],
     "analysis.validation": ["validate", "Validation"],
+    "models.ridge": ["ols", "ridge"],
+    "models.omp": ["omp"],
+    "models.lasso": ["lasso", "elastic_net"],
+    "models.dantzig": ["dantzig"],
+    "models.bayesian_lasso": ["bayesian_lasso"],
+    "models.bayesian_ridge": ["bayesian_ridge"],
+    "models.ard": ["ard"],
+    "models.l_half": ["l_half"],
+    "data.space": ["InputSpace", "read_inputs"],
+    "data.sampling": ["sample"],
+    "data.finite_differences": ["finite_difference_design", "finite_difference_coefficients"],
+    "data.runner": ["run"],
+    "data.export": ["write_table"],
+    "analysis.stability": ["stability_selection", "StableSelection"],
+    "analysis.comparison": ["compare", "Comparison"],
+    "analysis.variance": ["OutputDistribution"],
+    "analysis.least_squares": ["least_squares", "LeastSquares"],
+    "analysis.diagnostics": ["Diagnostics"],
     "core.fit": ["Fit"],
     "data.files": ["read_table"],
     "estimators": ["GlmnetRegressor", "AdaptiveLasso"],
@@ -41,6 +67,8 @@ __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("pyglmsens.present.plots")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'pyglmsens' has no attribute '{name}'")
     globals()[name] = getattr(import_module(f"pyglmsens.{_MODULE_OF[name]}"), name)
@@ -48,4 +76,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "plots", "__version__"]

@@ -1,5 +1,7 @@
 """The main job: from a table of runs to a study."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pyglmsens.analysis.dependence import dependence_notes
@@ -7,12 +9,53 @@ from pyglmsens.analysis.ranking import rank
 from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
 from pyglmsens.core.errors import InputError
+from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import plan_folds
-from pyglmsens.core.problem import check_problem
+from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.random import checked_seed
-from pyglmsens.data.runs import split_runs
-from pyglmsens.data.terms import make_terms
-from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
+from pyglmsens.data.runs import Runs, split_runs
+from pyglmsens.data.terms import Terms, make_terms
+from pyglmsens.models.adaptive_lasso import adaptive_task
+from pyglmsens.models.methods import NAMES, fit_by
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Checked runs and their terms. Responses that have the same runs share all of it but y."""
+
+    problem: Problem
+    terms: Terms
+    expanded: Problem
+    is_relative: bool
+    notes: tuple[str, ...]
+
+    def for_response(self, y: Any) -> "Prepared":
+        return replace(self, problem=self.problem.for_response(y), expanded=self.expanded.for_response(y))
+
+
+def prepare(runs: Runs, degree: int, interactions: Any, nominal: Any) -> Prepared:
+    problem = check_problem(runs.X, runs.y)
+    if isinstance(nominal, str) or hasattr(nominal, "__fspath__"):
+        from pyglmsens.data.space import read_inputs
+
+        nominal = read_inputs(nominal)
+    if hasattr(nominal, "distributions"):
+        nominal = nominal.nominal.filter(problem.inputs.names)
+    terms = make_terms(problem, degree, interactions, nominal)
+    notes = (*problem.notes, *dependence_notes(problem))
+    return Prepared(problem, terms, terms.expand(problem), nominal is not None, notes)
+
+
+def _nominal_response(given: Any, response: str, data: Prepared, fit: Fit) -> float | None:
+    if not data.is_relative:
+        return None
+    value = given.get(response) if isinstance(given, Mapping) else given
+    value = (
+        data.terms.polynomial(fit.intercept, fit.beta)[0] if value is None else checks.real_number(value, "y_nominal")
+    )
+    if abs(value) <= 1e-12 * abs(data.problem.y).max():
+        raise InputError(f"The nominal value of '{response}' is 0, so a relative change is undefined. Drop nominal.")
+    return value
 
 
 def analyze(
@@ -21,39 +64,83 @@ def analyze(
     *,
     degree: int = 1,
     interactions: Any = False,
+    method: str = "adaptive_lasso",
     nominal: Any = None,
     y_nominal: Any = None,
     n_boot: int = 100,
     inputs: Any = None,
     ignore: Any = None,
+    responses: Any = None,
     tuning: str = "foldwise",
-    nfolds: int = 10,
+    nfolds: int | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
     backend: str = "native",
 ) -> Any:
-    """Say which inputs matter, by how much and how surely."""
+    """Say which inputs matter, by how much and how surely.
+
+    Returns a :class:`Study`, or for several responses a dict of them by name.
+
+    Parameters
+    ----------
+    X : array, DataFrame, or the path of a file
+        Columns that only number or label the runs are left out, and the study says so.
+    y : values, or the name of a column of X
+        Runs in which a named response is empty have failed: they are left out and counted. A list of names or a
+        table of values gives several responses.
+    degree : int
+        The highest power of each input.
+    interactions : bool, or the inputs to pair
+        Products of two inputs. With a degree above 2, also products of their powers up to that total.
+    method : str
+        ``ols``, ``omp``, ``lasso``, ``ridge``, ``elastic_net``, ``adaptive_lasso``, ``dantzig``, ``bayesian_lasso``,
+        ``bayesian_ridge``, ``ard`` or ``l_half``.
+    nominal : values by name or position, an InputSpace, or a file of inputs
+        Makes the estimates relative: changes in (y - y0) / y0 with (x - x0) / x0.
+    y_nominal : float, or values by response
+        y0. By default the fitted value at the nominal inputs.
+    n_boot : int
+        Resamples for the ranking, which always uses the adaptive Lasso. 0 skips it.
+    inputs, ignore : names
+        The only columns to use as inputs, or columns to leave out.
+    responses : DataFrame or the path of a file
+        Where to find y, if not in X. Runs are matched by a shared run number if there is one, else by position.
+    tuning, nfolds, seed, n_jobs, backend
+        As for :func:`adaptive_lasso`. Each method has its own default number of folds.
+    """
     seed, n_boot = checked_seed(seed), checks.whole_number(n_boot, "n_boot", least=0)
+    checks.choice(method, "method", NAMES)
     if y_nominal is not None and nominal is None:
         raise InputError("y_nominal has a meaning only together with nominal.")
-    all_runs, several = split_runs(X, y, inputs=inputs, ignore=ignore)
+    all_runs, several = split_runs(X, y, inputs=inputs, ignore=ignore, responses=responses)
+    if len(all_runs) > 1 and y_nominal is not None and not isinstance(y_nominal, Mapping):
+        raise InputError("With several responses, y_nominal must map each one's name to its value.")
+    given = {"degree": degree, "interactions": interactions, "method": method, "nominal": nominal, "n_boot": n_boot}
+    given |= {"y_nominal": y_nominal, "tuning": tuning, "nfolds": nfolds, "backend": backend}
+    prepared: dict[tuple[Any, ...], Prepared] = {}
     studies = {}
     for runs in all_runs:
-        problem = check_problem(runs.X, runs.y)
-        terms = make_terms(problem, degree, interactions, nominal)
-        expanded = terms.expand(problem)
-        task = adaptive_task(expanded, plan_folds(problem, nfolds, None, seed), tuning)
-        fit = fit_adaptive(task, backend, n_jobs)
-        y0 = None if nominal is None else y_nominal or terms.polynomial(fit.intercept, fit.beta)[0]
+        if runs.failed in prepared:
+            data = prepared[runs.failed].for_response(runs.y)
+        else:
+            data = prepared[runs.failed] = prepare(runs, degree, interactions, nominal)
+        fit = fit_by(method, data.expanded, seed, n_jobs, nfolds=nfolds, tuning=tuning, backend=backend)
+        y0, ranking = _nominal_response(y_nominal, runs.response, data, fit), None
+        if n_boot:
+            plan = plan_folds(data.expanded, 10 if nfolds is None else nfolds, None, seed)
+            ranking = rank(adaptive_task(data.expanded, plan, tuning), n_boot, data.terms, backend, n_jobs)
+        # What the terms inherit from a constant or aliased input has been said of the input.
+        own_notes = [note for note in fit.notes if not (data.problem.notes and note in data.expanded.notes)]
         studies[runs.response] = Study(
             response=runs.response,
-            problem=problem,
-            terms=terms,
+            problem=data.problem,
+            terms=data.terms,
             fit=fit,
-            ranking=rank(task, n_boot, terms, backend, n_jobs) if n_boot else None,
+            ranking=ranking,
             y_nominal=y0,
-            options={},
+            options=given | runs.selection,
             failed_runs=runs.failed,
-            notes=(*runs.notes, *problem.notes, *dependence_notes(problem)),
+            sources=runs.sources,
+            notes=(*runs.notes, *data.notes, *own_notes),
         )
     return studies if several else studies[all_runs[0].response]

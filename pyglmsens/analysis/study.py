@@ -1,31 +1,43 @@
 """The result of a sensitivity study."""
 
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from pyglmsens.analysis import variance
 from pyglmsens.analysis.ranking import Ranking
-from pyglmsens.core.arrays import Floats
+from pyglmsens.core.arrays import ROUNDING, Floats
+from pyglmsens.core.checks import choice, whole_number
 from pyglmsens.core.errors import counted
 from pyglmsens.core.fit import Fit
+from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import Problem
-from pyglmsens.core.result import Result
+from pyglmsens.core.random import checked_seed
+from pyglmsens.core.result import Reported
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
-from pyglmsens.data.terms import Terms
+from pyglmsens.data.export import write_tables
+from pyglmsens.data.terms import Terms, significant
 
-SIGNIFICANT_SHARE = 0.1  # of the largest term of the same kind (Zheng and McClarren)
+if TYPE_CHECKING:
+    from pyglmsens.analysis.diagnostics import Diagnostics
+    from pyglmsens.analysis.validation import Validation
+
+_CELLS_AT_ONCE = 2**21
 
 
-def significant(sizes: Floats, kinds: Any) -> Any:
-    """Apply the 10% rule within each kind of term."""
-    magnitudes = pd.Series(np.abs(sizes))
-    return (magnitudes > SIGNIFICANT_SHARE * magnitudes.groupby(np.asarray(kinds)).transform("max")).to_numpy()
+def _space(inputs: Any) -> Any:
+    if inputs is None:
+        return None
+    from pyglmsens.data.sampling import as_space  # scipy.stats is slow to load
+
+    return as_space(inputs)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Study(Result):
+class Study(Reported):
     """Which inputs matter to one response, by how much and how surely."""
 
     response: str
@@ -36,6 +48,7 @@ class Study(Result):
     y_nominal: float | None  # set if estimates are relative
     options: dict[str, Any]  # what analyze was asked for
     failed_runs: tuple[Any, ...] = ()  # labels of the rows that had no response
+    sources: tuple[str, ...] = ()  # the files that were read
     notes: tuple[str, ...] = ()
 
     @property
@@ -54,8 +67,8 @@ class Study(Result):
     @property
     def cv_r2(self) -> float:
         """The share of the response's variance that those predictions explain."""
-        variance = float(self.problem.y.var())
-        return 1 - self.fit.cv_error / variance if self.fit.cv_error < variance * 1e6 else 0.0
+        spread = float(self.problem.y.var())
+        return 1 - self.fit.cv_error / spread if spread > (ROUNDING * self.problem.y.mean()) ** 2 else 0.0
 
     @property
     def polynomial(self) -> tuple[float, Floats]:
@@ -72,6 +85,9 @@ class Study(Result):
             "effect": self.fit.effects,
             "significant": significant(self.fit.effects if self.y_nominal is None else estimates, kinds),
         }
+        if self.fit.posterior is not None:
+            ends = [self.terms.polynomial(0.0, self.fit.posterior[end].to_numpy())[1] for end in ("lower", "upper")]
+            table["lower"], table["upper"] = np.sort(np.array(ends) / (self.y_nominal or 1.0), axis=0)
         if self.ranking is not None:
             table["frequency"] = (self.ranking.effects != 0).mean(axis=0)
         return pd.DataFrame(table, index=pd.Index(self.terms.names, name="term"))
@@ -103,6 +119,46 @@ class Study(Result):
         used = np.flatnonzero(coefficients)
         return self.terms.values(encoded, used) @ coefficients[used] + level
 
+    def sobol(self, inputs: Any = None) -> pd.DataFrame:
+        """Return each input's ``first`` and ``total`` Sobol' index, from the fitted polynomial.
+
+        They are shares of the whole variance, of which ``.attrs["unexplained"]`` is the fit's cross-validated error.
+        ``inputs`` gives the distributions, as for :func:`sample`; by default each is that of the runs. Correlated
+        inputs are refused, since the indices are not defined for them.
+        """
+        return variance.sobol_indices(self.terms, self.polynomial[1], self.problem.X, self.fit.cv_error, _space(inputs))
+
+    def propagate(self, inputs: Any = None, *, n: int = 2**15, seed: int | None = None) -> variance.OutputDistribution:
+        """Return the distribution of the fitted response, when the inputs have these distributions and correlations.
+
+        ``inputs`` is as for :func:`sample`. Without it, the runs themselves stand for the inputs' distribution.
+        """
+        X, seed = self.problem.X, checked_seed(self.seed if seed is None else seed)
+        if inputs is None:
+            return variance.OutputDistribution(self.response, self.evaluate(X), self.cv_rmse, seed)
+        used, n = np.flatnonzero(self.fit.beta), whole_number(n, "n", least=2)
+        rows = variance.draw_inputs(self.terms, used, X, _space(inputs), n, seed)
+        step = max(1, _CELLS_AT_ONCE // max(len(used), X.shape[1]))
+        samples = np.concatenate([self.evaluate(rows(slice(first, first + step))) for first in range(0, n, step)])
+        return variance.OutputDistribution(self.response, samples, self.cv_rmse, seed)
+
+    def diagnostics(self, *, n_splits: int = 25, n_jobs: int | None = None) -> "Diagnostics":
+        """Check the fit by least squares, and find p-values and intervals from ``n_splits`` splits of the runs."""
+        from pyglmsens.analysis.diagnostics import diagnose
+
+        return diagnose(self, whole_number(n_splits, "n_splits", least=0), n_jobs)
+
+    def validate(self, *, n_boot: int = 20, n_jobs: int | None = None) -> "Validation":
+        """Run :func:`validate` on this study's terms, folds and seed."""
+        from pyglmsens.analysis.validation import validate_study
+
+        return validate_study(self, whole_number(n_boot, "n_boot", least=0), n_jobs)
+
+    def export(self, path: FilePath, *, table: str = "inputs") -> Path:
+        """Write ``.table`` and ``.coefficients`` to an xlsx workbook, or one (``"inputs"``, ``"terms"``) to CSV."""
+        tables = {"inputs": self.table, "terms": self.coefficients}
+        return write_tables({choice(table, "table", tables): tables[table]} | tables, path, self.sources)
+
     def summary(self, most: int = MOST_ROWS_SHOWN) -> Summary:
         table, count = self.table, self.problem.inputs.count
         terms = "" if self.terms.is_linear else f", {len(self.terms)} terms"
@@ -126,7 +182,9 @@ class Study(Result):
             inputs["frequency"] = [
                 f"{f:.2f} ± {e:.2f}" for f, e in zip(shown.frequency, shown.frequency_se, strict=True)
             ]
-            legend.append(f"frequency: the share of {counted(self.ranking.n_boot, 'resample')} that select it.")
+            legend.append(
+                f"frequency: the share of {counted(self.ranking.n_boot, 'resample')} whose adaptive Lasso selects it."
+            )
         if count > len(shown):
             lower = table.selected.iloc[most:]
             legend.append(f"Not shown: {counted(len(lower), 'lower-ranked input')}, {lower.sum()} of them selected.")

@@ -15,18 +15,19 @@ from pyglmsens import __version__
 from pyglmsens.analysis import agreement, optimality
 from pyglmsens.analysis.agreement import Check, Yardstick
 from pyglmsens.analysis.ranking import Ranking, rank
+from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.cv import CVResult
-from pyglmsens.core.errors import FitWarning, InputError, counted
+from pyglmsens.core.errors import FitWarning, counted
 from pyglmsens.core.folds import FoldPlan
 from pyglmsens.core.options import check_path_options
-from pyglmsens.core.problem import Problem, check_problem
+from pyglmsens.core.problem import check_problem
 from pyglmsens.core.result import Reported
 from pyglmsens.core.summary import Summary, number
 from pyglmsens.core.tasks import AdaptiveTask, CVTask
 from pyglmsens.core.tolerances import OPTIMUM
-from pyglmsens.data.runs import split_runs
+from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
 from pyglmsens.models.glmnet import cross_validate, cv_task
@@ -61,7 +62,7 @@ class Validation(Reported):
     versions: dict[str, str]
     response: str = "y"
     notes: tuple[str, ...] = ()
-    source: str | None = None
+    sources: tuple[str, ...] = ()
 
     @property
     def seed(self) -> int:
@@ -195,6 +196,13 @@ def compare_engines(
     return Validation(tuple(findings), native, r, task, versions)
 
 
+def validate_study(study: Study, n_boot: int, n_jobs: int | None) -> Validation:
+    nfolds, tuning = study.options["nfolds"] or 10, study.options["tuning"]
+    task = cv_task(study.terms.expand(study.problem), nfolds=nfolds, seed=study.seed)
+    result = compare_engines(task, study.terms, tuning, 1.0, n_boot, n_jobs)
+    return replace(result, response=study.response, sources=study.sources)
+
+
 def validate(
     X: Any,
     y: Any,
@@ -230,10 +238,8 @@ def validate(
     """
     checks.known_options("validate", cv_options, cv_task, check_path_options, validate)
     n_boot = checks.whole_number(n_boot, "n_boot", least=0)
-    (runs, *others), _ = split_runs(X, y, inputs=inputs, ignore=ignore)
-    if others:
-        raise InputError("validate takes one response at a time.")
-    problem: Problem = check_problem(runs.X, runs.y, weights=weights, offset=offset, family=family)
+    runs = one_response(X, y, inputs=inputs, ignore=ignore)
+    problem = check_problem(runs.X, runs.y, weights=weights, offset=offset, family=family)
     terms = make_terms(problem, degree, interactions, None)
     result = compare_engines(cv_task(terms.expand(problem), **cv_options), terms, tuning, gamma, n_boot, n_jobs)
-    return replace(result, response=runs.response, notes=(*runs.notes, *problem.notes), source=runs.source)
+    return replace(result, response=runs.response, notes=(*runs.notes, *problem.notes), sources=runs.sources)

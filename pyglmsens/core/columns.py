@@ -16,9 +16,14 @@ from pyglmsens.core.errors import InputError, counted, listed
 INTERCEPT = "(Intercept)"
 
 
+def row_noun(row_labels: pd.Index) -> str:
+    """Return what the labels count: lines of a file, the runner's runs, or rows."""
+    return row_labels.name if row_labels.name in ("line", "run") else "row"
+
+
 def cell(name: str, row_labels: pd.Index, position: int) -> str:
-    """Say where a value is. Tables read from files call their rows lines."""
-    return f"{name}, {'line' if row_labels.name == 'line' else 'row'} {row_labels[position]}"
+    """Say where a value is."""
+    return f"{name}, {row_noun(row_labels)} {row_labels[position]}"
 
 
 def require_finite(values: Floats, name: str, row_labels: pd.Index) -> None:

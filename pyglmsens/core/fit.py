@@ -28,6 +28,7 @@ class Fit(Result):
     cv_error_se: float
     seed: int
     tuned: Mapping[str, float] = field(default_factory=dict)  # what the method chose for itself
+    posterior: pd.DataFrame | None = None  # Bayesian methods: mean, sd, 95% interval, R-hat and ESS by column
     notes: tuple[str, ...] = ()
 
     @property

@@ -63,6 +63,12 @@ class Problem:
             row_labels=self.row_labels[rows],
         )
 
+    def for_response(self, y: Any) -> "Problem":
+        """Swap in another response, keeping what is known about the columns."""
+        other = replace(self, y=numbers_per_row(y, "y", self.row_labels))
+        vars(other)["redundancy"] = self.redundancy
+        return other
+
     def without_unweighted_rows(self) -> "Problem":
         return self if len(self.weighted_rows) == self.n_rows else self.on_rows(self.weighted_rows)
 

@@ -1,5 +1,6 @@
 """Threads that share out independent tasks, show progress and stop promptly on Ctrl-C."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -72,20 +73,24 @@ def thread_count(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
+@cache
+def _blas_libraries(with_scipy: bool) -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _SerialBlas:
     """Holds BLAS to one thread while any call is running, so that its rounding never depends on ``n_jobs``."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._controller: Any = None
         self._limit: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._controller = self._controller or ThreadpoolController().select(user_api="blas")
-                self._limit = self._controller.limit(limits=1)
+                # SciPy brings a BLAS of its own, so look again once that has loaded.
+                self._limit = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
             self._users += 1
 
     def __exit__(self, *_: object) -> None:

@@ -15,6 +15,7 @@ import pandas as pd
 from pyglmsens.core.checks import choice, whole_number
 from pyglmsens.core.columns import names_of
 from pyglmsens.core.errors import InputError, counted, suggestion
+from pyglmsens.data.export import unguarded
 from pyglmsens.data.numbers import decimal_mark, is_number, read_numbers
 
 _SAMPLE_LINES = 200
@@ -33,6 +34,7 @@ def read_table(
     header_line: int | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    as_text: bool = False,
 ) -> pd.DataFrame:
     """Read one table, indexed by line number so that messages can point into the file.
 
@@ -47,6 +49,8 @@ def read_table(
         The line with the column names, counting from 1. With 0 there is none, and columns are V1, V2, ...
     sheet : str
         The sheet of a workbook that has several.
+    as_text : bool
+        Leave the cells of a text file or workbook as text.
     """
     path = Path(path)
     if decimal is not None:
@@ -63,9 +67,9 @@ def read_table(
         if content.startswith(b"PAR1"):
             table = _from_parquet(content)
         elif content.startswith(b"PK\x03\x04"):
-            table = _from_workbook(content, sheet, decimal, header_line)
+            table = _from_workbook(content, sheet, decimal, header_line, as_text)
         else:
-            table = table_from_text(_decoded(content, encoding), sep, decimal, header_line)
+            table = table_from_text(_decoded(content, encoding), sep, decimal, header_line, as_text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (InputError, csv.Error) as error:
@@ -94,7 +98,9 @@ def _from_parquet(content: bytes) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
-def _from_workbook(content: bytes, sheet: str | None, decimal: str | None, header_line: int | None) -> pd.DataFrame:
+def _from_workbook(
+    content: bytes, sheet: str | None, decimal: str | None, header_line: int | None, as_text: bool
+) -> pd.DataFrame:
     try:
         options: dict[str, Any] = {"header": None, "dtype": object, "na_filter": False, "engine": "openpyxl"}
         sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, **options)
@@ -111,7 +117,7 @@ def _from_workbook(content: bytes, sheet: str | None, decimal: str | None, heade
     rows = _filled([(line, [str(cell) for cell in row]) for line, row in zip(head.index, head.to_numpy(), strict=True)])
     header_line, names = _header(rows, header_line)
     typed = ((line, c) for line, row in head.loc[header_line + 1 :].iterrows() for c in row if isinstance(c, str))
-    return _tidied(cells.loc[header_line + 1 :], names, decimal or decimal_mark(typed, "."))
+    return _tidied(cells.loc[header_line + 1 :], names, None if as_text else decimal or decimal_mark(typed, "."))
 
 
 def _filled(rows: Rows) -> Rows:
@@ -183,7 +189,7 @@ def _header_line(rows: Rows) -> int:
 
 
 def table_from_text(
-    text: str, sep: str | None = None, decimal: str | None = None, header_line: int | None = None
+    text: str, sep: str | None = None, decimal: str | None = None, header_line: int | None = None, as_text: bool = False
 ) -> pd.DataFrame:
     stream = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None)
     lines = list(islice(stream, _SAMPLE_LINES + (header_line or 0)))
@@ -195,7 +201,7 @@ def table_from_text(
     rows = _split(lines, sep)
     header_line, names = _header(rows, header_line)
     sampled = ((line, cell) for line, cells in rows if line > header_line for cell in cells)
-    decimal = decimal or decimal_mark(sampled, None if sep == ";" else ".")
+    decimal = "." if as_text else decimal or decimal_mark(sampled, None if sep == ";" else ".")
     stream.seek(0)
     for _ in range(header_line):
         stream.readline()
@@ -213,6 +219,7 @@ def table_from_text(
             na_values=_MISSING,
             float_precision="round_trip",
             low_memory=False,
+            dtype=object if as_text else None,
         )
     except pd.errors.ParserError as error:
         cause = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + header_line), str(error).split(": ")[-1].strip())
@@ -220,7 +227,7 @@ def table_from_text(
     cells.index += header_line + 1
     if sep == " " and (short := cells[len(names) - 1].isna() & cells[0].notna()).any():
         _refuse_short_lines(_split(stream.getvalue().split("\n"), sep), set(cells.index[short]), len(names))
-    return _tidied(cells, names, decimal)
+    return _tidied(cells, names, None if as_text else decimal)
 
 
 def _refuse_short_lines(rows: Rows, suspects: set[int], width: int) -> None:
@@ -232,7 +239,7 @@ def _refuse_short_lines(rows: Rows, suspects: set[int], width: int) -> None:
             )
 
 
-def _tidied(cells: pd.DataFrame, names: list[str], decimal: str) -> pd.DataFrame:
+def _tidied(cells: pd.DataFrame, names: list[str], decimal: str | None) -> pd.DataFrame:
     if texts := [j for j, dtype in cells.dtypes.items() if dtype.kind == "O"]:
         converted = {j: read_numbers(cells[j], decimal, _MISSING) for j in texts}
         cells = pd.DataFrame({j: converted.get(j, cells[j]) for j in cells.columns})
@@ -249,7 +256,7 @@ def _tidied(cells: pd.DataFrame, names: list[str], decimal: str) -> pd.DataFrame
             "set --sep or --header-line."
         )
     kept = [j for j, name in enumerate(names) if name or cells[j].notna().any()]
-    table = cells[kept].set_axis([names[j] or f"Unnamed: {j}" for j in kept], axis=1)
+    table = cells[kept].set_axis([unguarded(names[j]) or f"Unnamed: {j}" for j in kept], axis=1)
     names_of(table)
     if len(table) > 1:
         for name, label in table.iloc[-1].items():

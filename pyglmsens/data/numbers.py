@@ -7,6 +7,7 @@ from unicodedata import normalize
 import pandas as pd
 
 from pyglmsens.core.errors import InputError
+from pyglmsens.data.export import unguarded
 
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 _GROUPING = {".": ",", ",": "."}
@@ -51,16 +52,16 @@ def decimal_mark(cells: Iterable[tuple[int, str]], usual: str | None) -> str:
     return "."
 
 
-def read_numbers(column: pd.Series, decimal: str, missing: Iterable[str]) -> pd.Series:
-    """Convert the cells of a text column that are numbers, and trim the others."""
+def read_numbers(column: pd.Series, decimal: str | None, missing: Iterable[str]) -> pd.Series:
+    """Convert the cells of a text column that are numbers, and trim the others. Without ``decimal``, all are text."""
     empty = set(missing)
 
     def read(cell: object) -> object:
         if not isinstance(cell, str):
-            return cell
+            return cell if decimal or pd.isna(cell) else str(cell)
         text = _tidy(cell)
-        if _NUMBER[decimal].fullmatch(text):
+        if decimal and _NUMBER[decimal].fullmatch(text):
             return float(text.translate(_TO_PLAIN[decimal])) / (100 if text.endswith("%") else 1)
-        return float("nan") if text in empty else normalize("NFC", cell.strip())
+        return float("nan") if text in empty else normalize("NFC", unguarded(cell.strip()))
 
     return column.astype(object).map(read).infer_objects()

@@ -12,6 +12,7 @@ import pandas as pd
 from pyglmsens.core import columns
 from pyglmsens.core.errors import InputError, counted, listed, suggestion
 from pyglmsens.data.files import read_table
+from pyglmsens.data.journal import split_journal
 
 _LABEL_NAME = re.compile(
     r"(unnamed: \d+|#|(run|case|sample|row|sim|simulation|job|trial|obs)?[ _.#-]*(id|index|idx|no\.?|nr|num|number)?)",
@@ -27,9 +28,10 @@ class Runs:
     X: Any
     y: Any
     response: str
+    notes: tuple[str, ...]
+    sources: tuple[str, ...]  # the files that were read
+    selection: dict[str, Any]  # the inputs and ignore that give this response's inputs
     failed: tuple[Any, ...] = ()  # labels of the rows without a response
-    notes: tuple[str, ...] = ()
-    source: str | None = None  # the file that was read
 
 
 def find_columns(wanted: str | Iterable[str] | None, table: pd.DataFrame, role: str) -> list[str]:
@@ -84,46 +86,93 @@ def _as_frame(source: Any) -> Any:
     return table.set_axis(names, axis=1) if names else table
 
 
-def split_runs(X: Any, y: Any, *, inputs: Any = None, ignore: Any = None) -> tuple[list[Runs], bool]:
-    """Return the runs of each response, and whether several responses were asked for.
+def _joined(table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+    """Put each run's outputs beside its inputs."""
+    shared = [name for name in table.columns if name in outputs.columns]
+    if key := next((name for name in shared if _is_label(table[name])), None):
+        if outputs[key].duplicated().any() or not outputs[key].isin(table[key]).all():
+            raise InputError(f"The responses repeat a value of '{key}', or have one that the inputs lack.")
+        outputs = outputs.set_index(key, drop=False).reindex(table[key])
+    elif len(outputs) != len(table):
+        # In a file of one column, a failed run is an empty line.
+        lines = range(outputs.index[0], outputs.index[-1] + 1) if outputs.index.name == "line" else []
+        if len(lines) != len(table):
+            raise InputError(
+                f"There are {len(table)} rows of inputs but {len(outputs)} of responses. Give both a run number, or "
+                "write NA for each failed run."
+            )
+        outputs = outputs.reindex(lines)
+    outputs = outputs.set_axis(table.index)
+    for name in shared:
+        if not ((outputs[name] == table[name]) | outputs[name].isna()).all():
+            raise InputError(f"Both tables have a column '{name}', with other values. Rename one, or align the rows.")
+    return pd.concat([table, outputs.drop(columns=shared)], axis=1)
 
-    If ``y`` names columns of X, rows where it is empty are failed runs. Given as values, it must be complete.
-    """
-    table = _as_frame(X)
-    named = isinstance(y, str) or (isinstance(y, list | tuple) and 0 < len(y) < len(table) and isinstance(y[0], str))
-    has_names = columns.names_of(table) is not None
-    if not has_names and (named or inputs is not None or ignore is not None):
-        raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
-    notes: list[str] = []
-    source = getattr(table, "attrs", {}).get("source")
-    if named:
-        responses = {name: table[name] for name in find_columns(y, table, "use as the response")}
-    elif np.ndim(y) == 2 and np.shape(y)[1] > 1:
+
+def _given_responses(y: Any) -> dict[str, Any]:
+    if np.ndim(y) == 2 and np.shape(y)[1] > 1:
         frame = pd.DataFrame(y)
         names = columns.names_of(frame) or [f"y{k + 1}" for k in range(frame.shape[1])]
-        responses = {name: frame.iloc[:, k] if frame is y else frame[k].to_numpy() for k, name in enumerate(names)}
-    else:
-        y = columns.as_column(y, "y")
-        responses = {"y" if getattr(y, "name", None) is None else str(y.name): y}
-    if has_names:
-        ignored = find_columns(ignore, table, "ignore")
-        notes += [f"Ignored as asked: {listed(ignored)}."] if ignored else []
-        if inputs is not None:
-            table = table.loc[:, table.columns.isin(find_columns(inputs, table, "use as an input"))]
-        table = table.drop(columns=[*ignored, *(responses if named else ())], errors="ignore")
-        if inputs is None:
-            table, found = _without_labels(table)
-            notes += found
-    several = len(responses) > 1 or (named and not isinstance(y, str))
-    return [replace(_finished(table, v, name, notes, named), source=source) for name, v in responses.items()], several
+        return {name: frame.iloc[:, k] if hasattr(y, "iloc") else frame[k].to_numpy() for k, name in enumerate(names)}
+    y = columns.as_column(y, "y")
+    return {"y" if getattr(y, "name", None) is None else str(y.name): y}
 
 
-def _finished(X: Any, y: Any, response: str, notes: list[str], may_fail: bool) -> Runs:
-    if not (may_fail and (failed := y.isna()).any()):
-        return Runs(X, y, response, (), tuple(notes))
-    labels = tuple(y.index[failed].tolist())
+def split_runs(
+    X: Any, y: Any, *, inputs: Any = None, ignore: Any = None, responses: Any = None
+) -> tuple[list[Runs], bool]:
+    """Return the runs of each response, and whether several responses were asked for.
+
+    If ``y`` names columns, rows where it is empty are failed runs. Given as values, it must be complete.
+    """
+    table, outputs = _as_frame(X), None if responses is None else _as_frame(responses)
+    sources = tuple(one.attrs["source"] for one in (table, outputs) if "source" in getattr(one, "attrs", {}))
+    named = isinstance(y, str) or (isinstance(y, list | tuple) and 0 < len(y) < len(table) and isinstance(y[0], str))
+    if columns.names_of(table) is None:
+        if named or not (inputs is ignore is responses is None):
+            raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
+        found = _given_responses(y)
+        return [Runs(table, values, name, (), (), {}) for name, values in found.items()], len(found) > 1
+
+    candidates, notes = list(table.columns), []
+    if named and (journal := split_journal(table)):
+        table, candidates = journal
+    if outputs is not None:
+        table = _joined(table, pd.DataFrame(outputs))
+    found = (
+        {name: table[name] for name in find_columns(y, table, "use as the response")} if named else _given_responses(y)
+    )
+    if ignored := find_columns(ignore, table, "ignore"):
+        notes.append(f"Ignored as asked: {listed(ignored)}.")
+    chosen = None if inputs is None else find_columns(inputs, table, "use as an input")
+    others = [name for name in found if named and name in candidates]
+    keep = set(candidates if chosen is None else chosen) - {*ignored, *(found if named else ())}
+    table = table.loc[:, table.columns.isin(keep)]
+    if chosen is None:
+        table, left_out = _without_labels(table)
+        notes += left_out
+    all_runs = []
+    for name, values in found.items():
+        selection = {"inputs": chosen, "ignore": [*ignored, *(other for other in others if other != name)] or None}
+        runs = Runs(table, values, name, tuple(notes), sources, selection)
+        all_runs.append(_without_failed(runs) if named else runs)
+    return all_runs, len(found) > 1 or (named and not isinstance(y, str))
+
+
+def one_response(X: Any, y: Any, **selection: Any) -> Runs:
+    (runs, *others), _ = split_runs(X, y, **selection)
+    if others:
+        raise InputError(f"This takes one response at a time; got {len(others) + 1}.")
+    return runs
+
+
+def _without_failed(runs: Runs) -> Runs:
+    X, y, failed = runs.X, runs.y, runs.y.isna().to_numpy()
+    if not failed.any():
+        return runs
     if failed.all():
-        raise InputError(f"The response '{response}' is empty in every row.")
-    where = ("line" if y.index.name == "line" else "row") + "s" * (len(labels) > 1)
-    note = f"Left out {counted(len(labels), 'failed run')}, with no value of {response}: {where} {listed(labels)}."
-    return Runs(X[~failed], y[~failed], response, labels, (note, *notes))
+        raise InputError(f"The response '{runs.response}' is empty in every row.")
+    labels = tuple(y.index[failed].tolist())
+    where = columns.row_noun(y.index) + "s" * (len(labels) > 1)
+    note = f"Left out {counted(len(labels), 'failed run')}, with no value of {runs.response}: {where} {listed(labels)}."
+    return replace(runs, X=X[~failed], y=y[~failed], failed=labels, notes=(note, *runs.notes))

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats, Ints
@@ -18,6 +19,13 @@ from pyglmsens.core.problem import Problem
 MOST_TERMS = 1_000_000
 MOST_CELLS = 250_000_000  # 2 GB of terms; a fit needs about three times that
 HIGHEST_DEGREE = 14  # beyond it, powers of one input are collinear to rounding
+SIGNIFICANT_SHARE = 0.1  # of the largest term of the same kind (Zheng and McClarren)
+
+
+def significant(sizes: Floats, kinds: Any) -> Any:
+    """Apply the 10% rule within each kind of term."""
+    magnitudes = pd.Series(np.abs(sizes))
+    return (magnitudes > SIGNIFICANT_SHARE * magnitudes.groupby(np.asarray(kinds)).transform("max")).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)

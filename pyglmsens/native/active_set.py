@@ -32,16 +32,19 @@ class ActiveSet(NamedTuple):
     fitted: Floats  # solves R'x = the products with the response
     pushed: Floats  # solves R'x = signs * penalty
     work: Floats
+    ridge: float  # added to the diagonal of G, for the elastic net
     stop: Ints
 
 
-def new_active_set(train: TrainingSet, store: memory.Store, stop: Ints) -> ActiveSet:
+def new_active_set(train: TrainingSet, ridge: float, store: memory.Store, stop: Ints) -> ActiveSet:
     p = len(train.means) - 1
-    # One more than can be independent, for the column that is about to displace another.
-    room = min(p, len(train.weights) + 1)
+    # One more than can be independent, for the column that is about to displace another. A ridge allows more.
+    room = min(p, max(3 * len(train.weights), 1200) if ridge else len(train.weights) + 1)
     theta, signs, fitted, pushed, work = memory.vectors(5, room + 1)
     size, columns = np.zeros(1, np.int64), np.zeros(room + 1, np.int64)
-    return ActiveSet(np.empty(p), size, columns, theta, signs, store.matrix(room, room), fitted, pushed, work, stop)
+    return ActiveSet(
+        np.empty(p), size, columns, theta, signs, store.matrix(room, room), fitted, pushed, work, ridge, stop
+    )
 
 
 @subkernel
@@ -146,7 +149,7 @@ def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: 
             unneeded += 1
             continue
         # A dependent column gets a tiny pivot. The next move then runs along the dependence until another drops.
-        square = train.norms[pick] - blas.dot(row, row, size)
+        square = train.norms[pick] + state.ridge - blas.dot(row, row, size)
         pivot = math.sqrt(max(square, _LEAST_PIVOT))
         for k in range(size):
             state.factor[k, size] = row[k]

@@ -10,9 +10,10 @@ from pyglmsens.core.folds import FoldPlan, Resample
 from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_options
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
-from pyglmsens.native.lockstep import ExactPath, Lockstep, Stage
+from pyglmsens.native.lockstep import Lockstep, Stage
 from pyglmsens.native.memory import Store
 from pyglmsens.native.mirror import cross_validate_on
+from pyglmsens.native.paths import ExactPath
 
 _PAPER_GRID_LENGTH = 100
 
@@ -28,9 +29,7 @@ def _foldwise(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
     # Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
     for path, lasso in zip(paths, first.paths, strict=True):
         path.penalise(_factors(lasso.standardised(first.best), gamma))
-    # A small effect enters long after the large ones have settled, so the error may lie flat until then.
-    sizes = np.abs(first.paths[-1].standardised(first.best))
-    return first, sets.walk(paths, 1 + gamma, sizes[sizes > 0].min(initial=np.inf) ** (1 + gamma) / 10)
+    return first, sets.walk(paths, 1 + gamma, first.smallest_effect ** (1 + gamma) / 10)
 
 
 def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:

@@ -44,12 +44,22 @@ class Subproblem:
         beta[columns] = slopes.T
         return self.centres[-1] - slopes @ self.centres[columns], beta
 
+    def dense(self) -> tuple[Floats, Floats]:
+        """Return the training rows' columns and response in unit scale."""
+        rows = np.flatnonzero(self.train.weights)
+        both = (self.train.data[:, rows] - self.train.means[:, None]) * self.train.factors[:, None]
+        return both[:-1].T, both[-1]
+
+    def products_with(self, j: int, columns: Ints, out: Floats) -> Floats:
+        products(self.train, j, columns, len(columns), out)
+        return out
+
     def explained(self, columns: Ints, theta: Floats) -> Floats:
         """Return the share of the response's variance that each unit-scale solution explains."""
-        train, wanted = self.train, np.append(columns, len(self.scales) - 1)
+        wanted = np.append(columns, len(self.scales) - 1)
         gram = np.empty((len(wanted), len(wanted)))
         for row, j in zip(gram, wanted, strict=True):
-            products(train, j, wanted, len(wanted), row)
+            self.products_with(j, wanted, row)
         return ((2 * gram[-1, :-1] - theta @ gram[:-1, :-1]) * theta).sum(axis=1)
 
     def held_out_predictions(self, columns: Ints, theta: Floats) -> Floats:

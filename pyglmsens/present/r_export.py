@@ -130,6 +130,6 @@ def export(result: Result, folder: FilePath, overwrite: bool) -> Path:
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     for name, text in files.items():
-        with written_whole(folder / name, [getattr(result, "source", None)]) as scratch:
+        with written_whole(folder / name, getattr(result, "sources", ())) as scratch:
             scratch.write_text(text, "utf-8")
     return folder / "reproduce.R"

@@ -61,7 +61,7 @@ def validation_page(result: Validation) -> str:
     given |= vars(result.native.adaptive.task.options) | {"nfolds": task.plan.nfolds, "foldid": task.plan.foldid}
     options = [f"{name} = {'as given' if np.ndim(v) else v}" for name, v in given.items() if v is not None]
     record = {
-        **({"File": Path(result.source).name} if result.source else {}),
+        **({"File": Path(result.sources[0]).name} if result.sources else {}),
         "Seed": result.seed,
         "Options": ", ".join(options),
         "Data (SHA-256)": f"{task.problem.fingerprint()}, of X by rows, y, weights and any offset as doubles",

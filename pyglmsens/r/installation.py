@@ -47,7 +47,7 @@ def find_parts() -> list[Part]:
     """Look for each part on its own, with R in another process, so that one gap does not hide another."""
     versions = []
     if (home := r_home()) and (program := shutil.which("R", path=home / "bin")):
-        ask = "writeLines(format(getRversion())); writeLines(format(packageVersion('glmnet')))"
+        ask = "writeLines(format(getRversion())); v <- packageVersion('glmnet'); if (v >= '4.1') cat(format(v))"
         command = [program, "--no-echo", "--no-restore", "-e", ask]
         versions = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
     r, glmnet = [*versions, None, None][:2]

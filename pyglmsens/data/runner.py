@@ -1,0 +1,128 @@
+"""Running a user's simulator over a design, without ever losing a finished run."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+from joblib import Parallel, delayed
+
+from pyglmsens.core.columns import as_table, describe_inputs
+from pyglmsens.core.errors import InputError, counted, listed, warn
+from pyglmsens.core.output import FilePath, check_destination
+from pyglmsens.core.progress import Progress
+from pyglmsens.core.workers import thread_count
+from pyglmsens.data.files import read_table
+from pyglmsens.data.journal import ERROR, RUN, SECONDS, Entry, Journal
+
+Simulator = Callable[[pd.Series], Any]
+
+
+def _named(returned: Any, taken: set[str]) -> dict[str, float]:
+    if returned is None:
+        raise ValueError("the simulator returned None")
+    if hasattr(returned, "_asdict"):
+        returned = returned._asdict()
+    if not isinstance(returned, Mapping | pd.Series):
+        values = np.ravel(returned)
+        returned = {"y": values[0]} if len(values) == 1 else {f"y{k + 1}": value for k, value in enumerate(values)}
+    outputs = {}
+    for name, value in returned.items():
+        # An output that shares a name with an input is still a finished run, so rename it rather than lose it.
+        outputs[f"{name}_out" if str(name) in taken else str(name)] = float(np.nan if value is None else value)
+    return outputs
+
+
+def _evaluate(simulator: Simulator, run: int, row: pd.Series) -> Entry:
+    start, outputs, error = time.perf_counter(), {}, ""
+    try:
+        outputs = _named(simulator(row), {RUN, ERROR, SECONDS, *row.index})
+        if bad := [name for name, value in outputs.items() if not math.isfinite(value)]:
+            outputs |= dict.fromkeys(bad, math.nan)
+            error = f"No finite value of {listed(bad)}"
+    except (Exception, SystemExit) as failure:
+        error = f"{type(failure).__name__}: {failure}"
+    # One line of plain ASCII without quoting, so that the file stays readable wherever a crash cuts it.
+    error = ascii(" ".join(error.split())[:500])[1:-1].replace(",", ";").replace('"', "'")
+    return Entry(run, outputs, error, time.perf_counter() - start)
+
+
+def _finished(simulator: Simulator, design: pd.DataFrame, runs: Sequence[int], n_jobs: int) -> Iterator[Entry]:
+    """Yield each run as it ends. A run that kills its process is found by trying the suspects alone."""
+    rows = design if design.dtypes.nunique() == 1 else design.astype(object)  # whole numbers stay whole
+
+    def start(chosen: Sequence[int]) -> Any:
+        pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
+        return closing(pool(delayed(_evaluate)(simulator, run, rows.iloc[run - 1].copy()) for run in chosen))
+
+    pending, suspects = dict.fromkeys(runs), 0
+    while pending:
+        chosen = list(pending)[: 1 if suspects else None]
+        try:
+            with start(chosen) as entries:
+                for entry in entries:
+                    del pending[entry.run]
+                    yield entry
+            suspects = max(suspects - 1, 0)
+        except BrokenExecutor as failure:
+            if "un-serialize" in str(failure):
+                raise InputError("The simulator cannot be sent to other processes. Pass n_jobs=1.") from failure
+            if len(chosen) == 1:
+                del pending[chosen[0]]
+                yield Entry(chosen[0], {}, "The simulator's process died", 0.0)
+            suspects = 0 if len(chosen) == 1 else n_jobs
+
+
+def run(
+    simulator: Simulator, design: Any, path: FilePath, *, n_jobs: int | None = None, retry_failed: bool = False
+) -> pd.DataFrame:
+    """Evaluate ``simulator`` at each row of ``design``, saving every run to the CSV file ``path`` as it ends.
+
+    Call it again to resume. The file, like the table that is returned, goes to :func:`analyze` as it is.
+
+    Parameters
+    ----------
+    simulator : function
+        Takes one row, as a Series. Returns a number (saved as ``y``), several (``y1``, ``y2``, ...), or a mapping
+        from names to numbers. If it raises, the run is recorded as failed, with the error.
+    design : DataFrame, array, or the path of a file
+    n_jobs : int
+        Processes, through joblib; every core by default.
+    retry_failed : bool
+        Run again those that failed before.
+    """
+    if not callable(simulator):
+        raise InputError("simulator must be a function that takes one row of the design.")
+    table = read_table(design) if isinstance(design, str) or hasattr(design, "__fspath__") else as_table(design)
+    path = check_destination(path, [getattr(table, "attrs", {}).get("source")])
+    design = pd.DataFrame(table).set_axis(describe_inputs(table).names, axis=1)
+    if reserved := {RUN, ERROR, SECONDS} & set(design.columns):
+        raise InputError(f"The runner writes its own column {listed(reserved)}. Drop or rename it in the design.")
+    processes, lock = thread_count(n_jobs), FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another runner is writing to {path}. Wait for it, or choose another file.") from None
+    try:
+        journal = Journal(path, design)
+        journal.rewrite()
+        done = {entry.run for entry in journal.entries.values() if not (retry_failed and entry.error)}
+        pending = [run for run in range(1, len(design) + 1) if run not in done]
+        with closing(Progress()) as progress:
+            for count, entry in enumerate(_finished(simulator, design, pending, processes), len(done) + 1):
+                journal.add(entry)
+                progress.update("Running the simulator", count, len(design))
+        journal.rewrite()
+    finally:
+        lock.release()
+    if failed := [entry for _, entry in sorted(journal.entries.items()) if entry.error]:
+        warn(
+            f"{counted(len(failed), 'run')} of {len(design)} failed; run {failed[0].run} with: {failed[0].error}. "
+            "Pass retry_failed=True to try them again."
+        )
+    return journal.table()

@@ -1,0 +1,61 @@
+"""The eleven methods behind ``method=``."""
+
+from pyglmsens.core.checks import choice
+from pyglmsens.core.errors import InputError
+from pyglmsens.core.fit import Fit
+from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.problem import Problem
+from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
+from pyglmsens.models.fitting import Method
+
+NAMES = (
+    "ols",
+    "omp",
+    "lasso",
+    "ridge",
+    "elastic_net",
+    "adaptive_lasso",
+    "dantzig",
+    "bayesian_lasso",
+    "bayesian_ridge",
+    "ard",
+    "l_half",
+)
+
+
+def _others() -> dict[str, Method]:
+    # These import SciPy's linear algebra, which the default method does without.
+    from pyglmsens.models import ard, bayesian_lasso, bayesian_ridge, dantzig, l_half, lasso, omp, ridge
+
+    return {
+        "ols": ridge.OLS,
+        "omp": omp.OMP,
+        "lasso": lasso.LASSO,
+        "ridge": ridge.RIDGE,
+        "elastic_net": lasso.ELASTIC_NET,
+        "dantzig": dantzig.DANTZIG,
+        "bayesian_lasso": bayesian_lasso.BAYESIAN_LASSO,
+        "bayesian_ridge": bayesian_ridge.BAYESIAN_RIDGE,
+        "ard": ard.ARD,
+        "l_half": l_half.L_HALF,
+    }
+
+
+def fit_by(
+    method: str,
+    problem: Problem,
+    seed: int,
+    n_jobs: int | None,
+    *,
+    nfolds: int | None = None,
+    tuning: str = "foldwise",
+    backend: str = "native",
+) -> Fit:
+    """Fit a checked problem by the named method. Without ``nfolds``, each has its own default."""
+    if choice(method, "method", NAMES) == "adaptive_lasso":
+        plan = plan_folds(problem, 10 if nfolds is None else nfolds, None, seed)
+        return fit_adaptive(adaptive_task(problem, plan, tuning), backend, n_jobs)
+    if choice(backend, "backend", ("native", "r")) == "r":
+        raise InputError(f"The R backend has only the adaptive Lasso, not '{method}'. Use the native backend.")
+    chosen = _others()[method]
+    return chosen.run(problem, chosen.plan(problem, nfolds, None, seed), n_jobs)

@@ -1,0 +1,88 @@
+"""Regression with independent normal priors: b_j has variance sigma^2 * ratios[j].
+
+Work is done on whichever is smaller, the columns' Gram matrix or the rows'.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from pyglmsens.core.arrays import Floats, Ints
+from pyglmsens.core.errors import InputError
+
+_MOST_OPERATIONS = 3e9  # for one factorisation, of which a fit needs thousands
+
+
+def refuse_if_too_large(label: str, n: int, p: int) -> None:
+    if min(p**3 / 3, n * n * (p + n / 3)) > _MOST_OPERATIONS:
+        raise InputError(
+            f"{label} would take hours on {n} rows of {p} columns. It handles about 2000 columns, or more if rows "
+            "squared times columns stay under 3e9. Screen the inputs with the adaptive Lasso first."
+        )
+
+
+class Regression:
+    """Centred data in unit scale."""
+
+    def __init__(self, Z: Floats, y: Floats, gram: Floats | None = None) -> None:
+        self.Z, self.y, self.pulls = Z, y, Z.T @ y
+        self.freedom = len(y) - 1  # one is spent on the intercept
+        if gram is None and Z.shape[1] <= 1.5 * len(y):
+            gram = Z.T @ Z
+        self.gram = gram
+
+    def on_columns(self, kept: Ints) -> "Regression":
+        return Regression(self.Z[:, kept], self.y, None if self.gram is None else self.gram[np.ix_(kept, kept)])
+
+
+class Posterior:
+    """The coefficients given the ratios. Raises LinAlgError if the ratios are too extreme to factorise."""
+
+    def __init__(self, data: Regression, ratios: Floats) -> None:
+        self._data, self._roots = data, np.sqrt(ratios)
+        if data.gram is None:
+            self._scaled = data.Z * self._roots
+            matrix, target = self._scaled @ self._scaled.T, data.y
+        else:
+            matrix, target = data.gram * self._roots, data.pulls * self._roots
+            matrix *= self._roots[:, None]
+        matrix.flat[:: len(matrix) + 1] += 1.0
+        self._lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError
+        self._half = blas.dtrsv(self._lower, target, lower=True)
+        self.log_determinant = 2 * float(np.log(self._lower.diagonal()).sum())
+        # y' (I + Z diag(ratios) Z')^-1 y. A difference of squares is known only to rounding, hence the floor.
+        squares = self._half @ self._half if data.gram is None else data.y @ data.y - self._half @ self._half
+        self.misfit = max(float(squares), 1e-13 * len(data.y))
+
+    def _back(self, half: Floats) -> Floats:
+        solved = blas.dtrsv(self._lower, half, lower=True, trans=True)
+        return self._roots * (solved @ self._scaled if self._data.gram is None else solved)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self._back(self._half)
+
+    def draw(self, sigma: float, random: np.random.Generator) -> Floats:
+        noise = sigma * random.standard_normal(len(self._roots))
+        if self._data.gram is not None:
+            return self._back(self._half + noise)
+        # Bhattacharya, Chakraborty and Mallick (2016): correct a draw from the prior.
+        fake = self._scaled @ noise + sigma * random.standard_normal(len(self._data.y))
+        return self._roots * noise + self._back(self._half - blas.dtrsv(self._lower, fake, lower=True))
+
+    def determined(self) -> Floats:
+        """Return how far the data, rather than the prior, determine each coefficient: from 0 to 1."""
+        inverse = lapack.dtrtri(self._lower, lower=True)[0]
+        if self._data.gram is None:
+            return np.square(inverse @ self._scaled).sum(axis=0)
+        return 1 - np.einsum("ij,ij->j", inverse, inverse)
+
+    def unexplained(self, columns: Floats) -> Floats:
+        """Return z' (I + Z diag(ratios) Z')^-1 z for each of some other columns."""
+        if self._data.gram is None:
+            return np.square(blas.dtrsm(1.0, self._lower, columns, lower=True)).sum(axis=0)
+        shared = blas.dtrsm(1.0, self._lower, self._roots[:, None] * (self._data.Z.T @ columns), lower=True)
+        return np.square(columns).sum(axis=0) - np.square(shared).sum(axis=0)
