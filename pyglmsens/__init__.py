@@ -7,15 +7,25 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from pyglmsens.analysis.analyze import analyze
+    from pyglmsens.analysis.comparison import Comparison, compare
+    from pyglmsens.analysis.diagnostics import Diagnostics
+    from pyglmsens.analysis.least_squares import LeastSquares, least_squares
     from pyglmsens.analysis.ranking import Ranking, stable_ranking
+    from pyglmsens.analysis.stability import StableSelection, stability_selection
     from pyglmsens.analysis.study import Study
     from pyglmsens.analysis.validation import Validation, validate
+    from pyglmsens.analysis.variance import OutputDistribution
     from pyglmsens.core.adaptive import AdaptiveFit
     from pyglmsens.core.cv import CVResult
     from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError, RError, RUnavailableError
     from pyglmsens.core.fit import Fit
     from pyglmsens.core.path import GlmnetPath
+    from pyglmsens.data.export import write_table
     from pyglmsens.data.files import read_table
+    from pyglmsens.data.finite_differences import finite_difference_coefficients, finite_difference_design
+    from pyglmsens.data.runner import run
+    from pyglmsens.data.sampling import sample
+    from pyglmsens.data.space import InputSpace, read_inputs
     from pyglmsens.estimators import AdaptiveLasso, GlmnetRegressor
     from pyglmsens.models.adaptive_lasso import adaptive_lasso
     from pyglmsens.models.ard import ard

@@ -2,18 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from pyglmsens.analysis.dependence import dependence_notes
 from pyglmsens.analysis.ranking import rank
 from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
+from pyglmsens.core.columns import as_numbers
 from pyglmsens.core.errors import InputError
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import plan_folds
 from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.random import checked_seed
-from pyglmsens.data.runs import Runs, split_runs
+from pyglmsens.data.files import read_table
+from pyglmsens.data.runs import Runs, find_columns, split_runs
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task
 from pyglmsens.models.methods import NAMES, fit_by
@@ -33,15 +40,25 @@ class Prepared:
         return replace(self, problem=self.problem.for_response(y), expanded=self.expanded.for_response(y))
 
 
-def prepare(runs: Runs, degree: int, interactions: Any, nominal: Any) -> Prepared:
-    problem = check_problem(runs.X, runs.y)
-    if isinstance(nominal, str) or hasattr(nominal, "__fspath__"):
-        from pyglmsens.data.space import read_inputs
+def _nominal_values(nominal: Any, problem: Problem) -> Any:
+    """Read nominal values from a file of inputs, or one with only names and nominal values, or an InputSpace."""
+    if isinstance(nominal, str | PathLike):
+        table = read_table(nominal)
+        if "distribution" in table.columns.str.casefold():
+            from pyglmsens.data.space import read_inputs  # scipy.stats is slow to load
 
-        nominal = read_inputs(nominal)
-    if hasattr(nominal, "distributions"):
-        nominal = nominal.nominal.filter(problem.inputs.names)
-    terms = make_terms(problem, degree, interactions, nominal)
+            nominal = read_inputs(nominal)
+        else:
+            name, value = find_columns(["name", "nominal"], table, "give nominal values")
+            return pd.Series(as_numbers(table[value], "nominal"), table[name].astype(str)).filter(problem.inputs.names)
+    return nominal.nominal.filter(problem.inputs.names) if hasattr(nominal, "distributions") else nominal
+
+
+def prepare(runs: Runs, degree: int, interactions: Any, nominal: Any, steps: Any = None) -> Prepared:
+    problem = check_problem(runs.X, runs.y)
+    if isinstance(interactions, list) and all(isinstance(name, str) for name in interactions):
+        interactions = find_columns(interactions, pd.DataFrame(columns=problem.inputs.names), "pair")
+    terms = make_terms(problem, degree, interactions, _nominal_values(nominal, problem), steps)
     notes = (*problem.notes, *dependence_notes(problem))
     return Prepared(problem, terms, terms.expand(problem), nominal is not None, notes)
 
@@ -58,12 +75,31 @@ def _nominal_response(given: Any, response: str, data: Prepared, fit: Fit) -> fl
     return value
 
 
+def _plain_options(given: dict[str, Any], data: Prepared, y0: float | None) -> dict[str, Any]:
+    """Return the options as plain values, which can be printed as a call."""
+    nominal, paired, inputs = given["nominal"], given["interactions"], data.problem.inputs
+    if isinstance(nominal, str | PathLike):
+        nominal = Path(nominal).name
+    elif nominal is not None:
+        numeric = ~np.isin(inputs.input_of_column, list(inputs.levels))
+        nominal = dict(
+            zip(np.array(inputs.column_names)[numeric].tolist(), data.terms.centres[numeric].tolist(), strict=True)
+        )
+    paired = (
+        bool(paired)
+        if isinstance(paired, bool | np.bool_)
+        else [k if isinstance(k, str) else inputs.names[k] for k in paired]
+    )
+    return given | {"nominal": nominal, "interactions": paired, "y_nominal": None if given["y_nominal"] is None else y0}
+
+
 def analyze(
     X: Any,
     y: Any,
     *,
     degree: int = 1,
     interactions: Any = False,
+    steps: Mapping[str, float] | None = None,
     method: str = "adaptive_lasso",
     nominal: Any = None,
     y_nominal: Any = None,
@@ -92,6 +128,8 @@ def analyze(
         The highest power of each input.
     interactions : bool, or the inputs to pair
         Products of two inputs. With a degree above 2, also products of their powers up to that total.
+    steps : values by name
+        Lets the response jump where an input passes a value, as it does where a simulator switches models.
     method : str
         ``ols``, ``omp``, ``lasso``, ``ridge``, ``elastic_net``, ``adaptive_lasso``, ``dantzig``, ``bayesian_lasso``,
         ``bayesian_ridge``, ``ard`` or ``l_half``.
@@ -116,14 +154,20 @@ def analyze(
     if len(all_runs) > 1 and y_nominal is not None and not isinstance(y_nominal, Mapping):
         raise InputError("With several responses, y_nominal must map each one's name to its value.")
     given = {"degree": degree, "interactions": interactions, "method": method, "nominal": nominal, "n_boot": n_boot}
-    given |= {"y_nominal": y_nominal, "tuning": tuning, "nfolds": nfolds, "backend": backend}
+    given |= {
+        "y_nominal": y_nominal,
+        "tuning": tuning,
+        "nfolds": nfolds,
+        "backend": backend,
+        "steps": steps and dict(steps),
+    }
     prepared: dict[tuple[Any, ...], Prepared] = {}
     studies = {}
     for runs in all_runs:
         if runs.failed in prepared:
             data = prepared[runs.failed].for_response(runs.y)
         else:
-            data = prepared[runs.failed] = prepare(runs, degree, interactions, nominal)
+            data = prepared[runs.failed] = prepare(runs, degree, interactions, nominal, steps)
         fit = fit_by(method, data.expanded, seed, n_jobs, nfolds=nfolds, tuning=tuning, backend=backend)
         y0, ranking = _nominal_response(y_nominal, runs.response, data, fit), None
         if n_boot:
@@ -138,9 +182,10 @@ def analyze(
             fit=fit,
             ranking=ranking,
             y_nominal=y0,
-            options=given | runs.selection,
+            options=_plain_options(given, data, y0) | runs.selection,
             failed_runs=runs.failed,
             sources=runs.sources,
+            reading=runs.reading,
             notes=(*runs.notes, *data.notes, *own_notes),
         )
     return studies if several else studies[all_runs[0].response]

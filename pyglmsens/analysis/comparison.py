@@ -15,16 +15,16 @@ from pyglmsens.analysis.analyze import Prepared, prepare
 from pyglmsens.analysis.ranking import rank
 from pyglmsens.core import checks
 from pyglmsens.core.arrays import Bools, Floats
-from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError, listed
+from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.problem import Problem
 from pyglmsens.core.progress import Progress
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
-from pyglmsens.data.files import read_table
 from pyglmsens.data.runs import one_response
-from pyglmsens.data.terms import significant
+from pyglmsens.data.terms import reference_estimates, significant
 from pyglmsens.models.adaptive_lasso import adaptive_task
 from pyglmsens.models.methods import NAMES, fit_by
 
@@ -85,24 +85,50 @@ def _roc(scores: Floats, relevant: Bools) -> tuple[Floats, Floats, float]:
 
 def _reference_sizes(reference: Any, data: Prepared) -> Floats:
     """Put the reference's estimates on the scale on which the 10% rule is applied."""
-    if isinstance(reference, str) or hasattr(reference, "__fspath__"):
-        reference = (table := read_table(reference)).set_index(table.columns[0])
-    reference, names = getattr(reference, "coefficients", reference), data.terms.names
-    if isinstance(reference, pd.DataFrame):
-        reference = reference[checks.choice("estimate", "The reference's column", list(reference))]
-    if isinstance(reference, np.ndarray | list) and len(reference) == len(names):
-        reference = pd.Series(reference, names)
-    reference = pd.Series(reference, dtype=float)
-    if len(unknown := reference.index.difference(names)):
-        raise InputError(
-            f"The reference has terms that this study lacks: {listed(unknown)}. Check degree and interactions."
-        )
-    estimates = reference.reindex(names, fill_value=0.0).to_numpy()
+    estimates = reference_estimates(reference, data.terms)
     return estimates if data.is_relative else estimates * data.expanded.column_scales()
 
 
 def _sizes(fit: Fit, data: Prepared) -> Floats:
     return data.terms.polynomial(fit.intercept, fit.beta)[1] if data.is_relative else fit.effects
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    data: Prepared
+    test: Problem
+    truth: Floats  # on the scale of the 10% rule
+    seed: int
+    n_boot: int
+    n_jobs: int | None
+
+    def __call__(self, method: str, train: Problem) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """Return one method's rows of the three tables."""
+        kinds, start = self.data.terms.kinds, time.perf_counter()
+        sizes, measures = self._ranked(train) if method == "stable_ranking" else self._fitted(method, train)
+        measures["seconds"] = time.perf_counter() - start
+        large, chosen = significant(self.truth, kinds), significant(sizes, kinds)
+        fpr, tpr, measures["auc"] = _roc(sizes, large if self.truth.all() else self.truth != 0)
+        counts = {"true_positives": chosen & large, "false_positives": chosen & ~large, "in_reference": large}
+        positives = pd.DataFrame(counts).groupby(pd.Index(kinds, name="kind"), sort=False).sum().reset_index()
+        return (
+            pd.DataFrame([measures]),
+            positives[: 0 if method == "stable_ranking" else None],
+            pd.DataFrame({"fpr": fpr, "tpr": tpr}),
+        )
+
+    def _fitted(self, method: str, train: Problem) -> tuple[Floats, dict[str, float]]:
+        fit, y = fit_by(method, train, self.seed, self.n_jobs), self.test.y
+        errors = y - (self.test.X @ fit.beta + fit.intercept)
+        mape = 100 * np.abs(errors / y).mean() if y.all() else np.nan
+        measures = {"mape": mape, "rmse": np.sqrt(np.mean(errors**2)), "n_selected": np.count_nonzero(fit.beta)}
+        return np.abs(_sizes(fit, self.data)), measures
+
+    def _ranked(self, train: Problem) -> tuple[Floats, dict[str, float]]:
+        task = adaptive_task(train, plan_folds(train, 10, None, self.seed))
+        found = np.abs(rank(task, self.n_boot, self.data.terms, "native", self.n_jobs).effects)
+        # The mean size, shrunk below one resample's worth, only breaks ties.
+        return found.mean(axis=0) / (2 * found.max() or 1.0) + (found > 0).sum(axis=0), {}
 
 
 def compare(
@@ -148,7 +174,7 @@ def compare(
     seed, repeats = checked_seed(seed), checks.whole_number(repeats, "repeats", least=1)
     n_boot, runs = checks.whole_number(n_boot, "n_boot", least=0), one_response(X, y, inputs=inputs, ignore=ignore)
     data = prepare(runs, degree, interactions, nominal)
-    problem, kinds = data.expanded, data.terms.kinds
+    problem = data.expanded
     n_test = round(held_out * problem.n_rows if checks.positive_number(held_out, "held_out") < 1 else held_out)
     available = problem.n_rows - n_test
     if sizes is None:
@@ -163,59 +189,20 @@ def compare(
         notes.append("True and false are judged against the adaptive Lasso on all runs, which favours that method.")
     else:
         truth = _reference_sizes(reference, data)
-    large = significant(truth, kinds)
-    relevant = large if truth.all() else truth != 0
-
     stream = RRandom(seed)
     shuffled = stream.permutation(problem.n_rows)
-    test = problem.on_rows(shuffled[:n_test])
+    judge = _Judge(data, problem.on_rows(shuffled[:n_test]), truth, seed, n_boot, n_jobs)
     orders = [shuffled[n_test:][stream.permutation(available)] for _ in range(repeats)]
-    scores, positives, curves = [], [], []
-    jobs = list(product(sizes, range(repeats), [*methods, *["stable_ranking"][:n_boot]]))
+    jobs = list(product(sizes, range(repeats), [*methods, *(["stable_ranking"] if n_boot else [])]))
+    rows = []
     with closing(Progress()) as progress, warnings.catch_warnings():
         # What a subset warns of, such as a column that is constant in it, says nothing about the data.
         warnings.simplefilter("ignore", FitWarning)
         warnings.simplefilter("default", ConvergenceWarning)
-        fit_by("lasso", test if n_test > 9 else problem, seed, 1)  # loads the engine, which would count as time
+        fit_by("lasso", problem.on_rows(shuffled[:10]), seed, 1)  # loads the engine, which would count as time
         for done, (n, repeat, method) in enumerate(jobs):
             progress.update("Comparing", done, len(jobs))
-            key, train = (
-                dict(zip(_KEYS, (method, n, repeat + 1), strict=True)),
-                problem.on_rows(np.sort(orders[repeat][:n])),
-            )
-            start = time.perf_counter()
-            if method == "stable_ranking":
-                task = adaptive_task(train, plan_folds(train, 10, None, seed))
-                found = np.abs(rank(task, n_boot, data.terms, "native", n_jobs).effects)
-                # The mean size, shrunk below one resample's worth, only breaks ties.
-                order = (found > 0).sum(axis=0) + found.mean(axis=0) / (2 * found.max() or 1.0)
-                measures = {"seconds": time.perf_counter() - start}
-            else:
-                fit = fit_by(method, train, seed, n_jobs)
-                seconds, errors = time.perf_counter() - start, test.y - (test.X @ fit.beta + fit.intercept)
-                measures = {
-                    "mape": 100 * np.abs(errors / test.y).mean() if test.y.all() else np.nan,
-                    "rmse": np.sqrt(np.mean(errors**2)),
-                    "n_selected": np.count_nonzero(fit.beta),
-                    "seconds": seconds,
-                }
-                order = np.abs(_sizes(fit, data))
-                chosen = significant(order, kinds)
-                counts = {"true_positives": chosen & large, "false_positives": chosen & ~large, "in_reference": large}
-                positives.append(
-                    pd.DataFrame(counts)
-                    .groupby(pd.Index(kinds, name="kind"), sort=False)
-                    .sum()
-                    .reset_index()
-                    .assign(**key)
-                )
-            fpr, tpr, auc = _roc(order, relevant)
-            scores.append(key | measures | {"auc": auc})
-            curves.append(pd.DataFrame({"fpr": fpr, "tpr": tpr}).assign(**key))
-
-    def tidy(parts: list[pd.DataFrame]) -> pd.DataFrame:
-        return pd.concat(parts).set_index(_KEYS).reset_index()
-
-    return Comparison(
-        pd.DataFrame(scores), tidy(positives), tidy(curves), runs.response, n_test, seed, tuple(notes), runs.sources
-    )
+            tables = judge(method, problem.on_rows(np.sort(orders[repeat][:n])))
+            rows.append([table.assign(method=method, n=n, repeat=repeat + 1).set_index(_KEYS) for table in tables])
+    table, positives, roc = (pd.concat(parts).reset_index() for parts in zip(*rows, strict=True))
+    return Comparison(table, positives, roc, runs.response, n_test, seed, tuple(notes), runs.sources)

@@ -15,7 +15,7 @@ def violation(problem: Problem, options: PathOptions, lambdas: Floats, a0: Float
     The penalty factors are taken as they stand, without glmnet's rescaling.
     """
     w, scales = problem.weights / problem.weights.sum(), problem.column_scales()
-    x_mean, y_mean = (w @ problem.X, w @ problem.response) if options.intercept else (np.zeros(len(beta)), 0.0)
+    x_mean, y_mean = options.intercept * (w @ problem.X), options.intercept * float(w @ problem.response)
     X, y = problem.X - x_mean, problem.response - y_mean
     y_scale, lengths = np.sqrt(w @ y**2), np.sqrt(w @ X**2)
     free = np.isfinite(options.penalty_factor)

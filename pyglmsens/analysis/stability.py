@@ -58,7 +58,7 @@ class StableSelection(Result):
         heading = [
             f"Stability selection: {len(self.selected)} of {counted(self.inputs.count, 'input')}, of which at most "
             f"{number(self.expected_false, 2)} are expected to be false",
-            f"Each of {2 * self.n_pairs} halves chose up to {self.q}; the threshold is {self.threshold}; seed {self.seed}",
+            f"Each of {2 * self.n_pairs} halves chose up to {self.q}; threshold {self.threshold}; seed {self.seed}",
         ]
         table = {
             "input": list(shown.index),

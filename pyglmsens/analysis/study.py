@@ -1,6 +1,7 @@
 """The result of a sensitivity study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,23 +10,25 @@ import pandas as pd
 
 from pyglmsens.analysis import variance
 from pyglmsens.analysis.ranking import Ranking
-from pyglmsens.core.arrays import ROUNDING, Floats
+from pyglmsens.analysis.shape import find_missed
+from pyglmsens.core.arrays import ROUNDING, Floats, Ints
 from pyglmsens.core.checks import choice, whole_number
 from pyglmsens.core.errors import counted
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import checked_seed
-from pyglmsens.core.result import Reported
+from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
 from pyglmsens.data.export import write_tables
-from pyglmsens.data.terms import Terms, significant
+from pyglmsens.data.terms import HIGHEST_DEGREE, Terms, significant
 
 if TYPE_CHECKING:
     from pyglmsens.analysis.diagnostics import Diagnostics
     from pyglmsens.analysis.validation import Validation
 
 _CELLS_AT_ONCE = 2**21
+_LARGEST_REFIT = 1500  # terms
 
 
 def _space(inputs: Any) -> Any:
@@ -37,7 +40,7 @@ def _space(inputs: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Study(Reported):
+class Study(Result):
     """Which inputs matter to one response, by how much and how surely."""
 
     response: str
@@ -49,6 +52,7 @@ class Study(Reported):
     options: dict[str, Any]  # what analyze was asked for
     failed_runs: tuple[Any, ...] = ()  # labels of the rows that had no response
     sources: tuple[str, ...] = ()  # the files that were read
+    reading: dict[str, Any] = field(default_factory=dict)  # and the options they were read with
     notes: tuple[str, ...] = ()
 
     @property
@@ -109,6 +113,27 @@ class Study(Reported):
         table = table.iloc[np.argsort(-np.abs(effects), kind="stable")]
         return table.assign(rank=np.arange(1, len(table) + 1))[["rank", "effect", "selected"]]
 
+    @property
+    def refit_terms(self) -> Ints:
+        """The selected terms, or as many of the largest as least squares can check."""
+        count = min(np.count_nonzero(self.fit.beta), 2 * (self.n_runs - 1) // 3, _LARGEST_REFIT)
+        return np.sort(np.argsort(-np.abs(self.fit.effects), kind="stable")[:count])
+
+    @cached_property
+    def advice(self) -> tuple[str, ...]:
+        """What the residuals show that the terms have missed, each with the option to try."""
+        problem, terms = self.problem, self.terms
+        Q = np.linalg.qr(np.column_stack([np.ones(self.n_runs), terms.values(problem.X, self.refit_terms)]))[0]
+        centred = problem.y - problem.y.mean()
+        sizes = np.bincount(terms.columns.ravel(), np.repeat(np.abs(self.fit.effects), 2))
+        missed = find_missed(problem, Q, centred - Q @ (centred @ Q), sizes, self.options["degree"])
+        # An option that is already in use cannot be the cure.
+        tried = {
+            "interaction": self.options["interactions"] is True,
+            "curve": self.options["degree"] > HIGHEST_DEGREE - 2,
+        }
+        return tuple(one.sentence for one in missed if not tried.get(one.kind))
+
     def predict(self, X: Any) -> Floats:
         """Predict new runs, in the response's own units. A DataFrame's columns are matched by name."""
         return self.evaluate(self.problem.inputs.matrix(X))
@@ -154,6 +179,12 @@ class Study(Reported):
 
         return validate_study(self, whole_number(n_boot, "n_boot", least=0), n_jobs)
 
+    def report(self, path: FilePath, *, validation: "Validation | None" = None) -> Path:
+        """Write a self-contained HTML report, and return its path. Pass ``study.validate()`` to include it."""
+        from pyglmsens.present.reports import write_report
+
+        return write_report(self, path, validation)
+
     def export(self, path: FilePath, *, table: str = "inputs") -> Path:
         """Write ``.table`` and ``.coefficients`` to an xlsx workbook, or one (``"inputs"``, ``"terms"``) to CSV."""
         tables = {"inputs": self.table, "terms": self.coefficients}
@@ -193,7 +224,7 @@ class Study(Reported):
             legend.append(
                 f"estimate: relative to the nominal inputs and {self.response} = {number(self.y_nominal, 6)}."
             )
-        return Summary(heading, tables, (*legend, *self.notes))
+        return Summary(heading, tables, (*legend, *self.notes, *self.advice))
 
     def _largest_terms(self, most: int) -> Table:
         """Show the significant terms of each kind, sharing the rows among the kinds."""

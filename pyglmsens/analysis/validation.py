@@ -5,6 +5,7 @@ import time
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,9 @@ from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import FitWarning, counted
 from pyglmsens.core.folds import FoldPlan
 from pyglmsens.core.options import check_path_options
+from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import check_problem
-from pyglmsens.core.result import Reported
+from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
 from pyglmsens.core.tasks import AdaptiveTask, CVTask
 from pyglmsens.core.tolerances import OPTIMUM
@@ -52,7 +54,7 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation(Reported):
+class Validation(Result):
     """The native engine beside R's glmnet."""
 
     findings: tuple[Check, ...]
@@ -98,6 +100,12 @@ class Validation(Reported):
         ties = verdicts.count("near-tie")
         but = f", apart from {counted(ties, 'near-tie')} that rounding decided" if ties else ""
         return f"PASSED: {sides} agree in all {len(verdicts)} checks{but}."
+
+    def report(self, path: FilePath) -> Path:
+        """Write a self-contained HTML report, and return its path."""
+        from pyglmsens.present.reports import write_report
+
+        return write_report(self, path)
 
     def summary(self) -> Summary:
         found, problem = self.checks, self.task.problem

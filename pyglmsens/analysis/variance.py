@@ -39,7 +39,7 @@ def _require_independent_runs(terms: Terms, X: Floats, involved: Ints) -> None:
     by_chance = np.tanh(-special.ndtri(_CHANCE / len(columns) ** 2) / np.sqrt(len(X) - 3))
     a, b = np.unravel_index(np.abs(found).argmax(), found.shape)
     if abs(found[a, b]) > max(by_chance, _NOTABLE_CORRELATION):
-        _refuse_correlated(*(terms.inputs.names[owner[columns[k]]] for k in (a, b)), found[a, b])
+        _refuse_correlated(terms.inputs.names[owner[columns[a]]], terms.inputs.names[owner[columns[b]]], found[a, b])
 
 
 def _quadrature(distribution: Any) -> tuple[Floats, Floats]:
@@ -76,12 +76,10 @@ def sobol_indices(terms: Terms, coefficients: Floats, X: Floats, unexplained: fl
         features[owner[column]].setdefault((column, power), len(features[owner[column]]))
     means, covariances = {}, {}
     for i, own in features.items():
-        columns, powers = np.array(list(own)).T
-        values, weights = X[:, columns], np.ones(len(X))
+        nodes, weights = None, np.ones(len(X))
         if space is not None and i not in inputs.levels:
             nodes, weights = _quadrature(space.distributions[inputs.names[i]])
-            values = nodes[:, None]
-        table = ((values - terms.centres[columns]) / terms.units[columns]) ** powers
+        table = np.column_stack([terms.factor(X[:, j] if nodes is None else nodes, j, power) for j, power in own])
         means[i] = np.average(table, axis=0, weights=weights)
         covariances[i] = np.atleast_2d(np.cov(table.T, aweights=weights, ddof=0))
 

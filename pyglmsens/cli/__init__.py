@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from pyglmsens import __version__
-from pyglmsens.cli import analyze, validate
+from pyglmsens.cli import analyze, design, validate
 from pyglmsens.cli.shell import guarded
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyze.demo, analyze.analyze, validate.validate, validate.doctor):
+for command in (analyze.demo, analyze.analyze, validate.validate, design.sample, design.compare, validate.doctor):
     app.command()(guarded(command))
 
 

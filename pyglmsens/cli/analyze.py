@@ -1,52 +1,98 @@
 """The commands ``analyze`` and ``demo``."""
 
-from typing import TYPE_CHECKING
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 import pyglmsens as gs
 from pyglmsens.cli import options as flags
-from pyglmsens.cli.shell import tell
+from pyglmsens.cli.shell import DISAGREEMENT, check_outputs, tell
+from pyglmsens.core.errors import InputError
 
 if TYPE_CHECKING:
     from pyglmsens.analysis.study import Study
+    from pyglmsens.analysis.validation import Validation
 
 
-def _show(studies: "dict[str, Study]", json: bool, top: int) -> None:
-    from pyglmsens.present.records import as_json, study_record
-
+def _show(studies: "dict[str, Study]", validations: "dict[str, Validation]", json: bool, top: int) -> None:
     if json:
-        records = [study_record(study) for study in studies.values()]
+        from pyglmsens.present.records import as_json, study_record
+
+        records = [study_record(study, validations.get(name)) for name, study in studies.items()]
         print(as_json(records[0] if len(records) == 1 else {"studies": records}))
-    else:
-        print("\n\n\n".join(study.summary(top).text() for study in studies.values()))
+        return
+    texts = []
+    for name, study in studies.items():
+        checked = validations.get(name)
+        verdict = "" if checked is None else f"\n\n{checked.verdict if checked.passed else checked}"
+        texts.append(study.summary(top).text() + verdict)
+    print("\n\n\n".join(texts))
+
+
+def _paths(path: Path | None, responses: list[str]) -> dict[str, Path]:
+    """Give each of several responses a file of its own."""
+    if path is None or len(responses) == 1:
+        return dict.fromkeys(responses, path) if path else {}
+    tags = [re.sub(r"[^\w.-]+", "_", name) for name in responses]
+    if len({tag.casefold() for tag in tags}) < len(tags):
+        tags = [f"{k}-{tag}" for k, tag in enumerate(tags, 1)]
+    return {name: path.with_stem(f"{path.stem}-{tag}") for name, tag in zip(responses, tags, strict=True)}
+
+
+def parse_steps(steps: list[str] | None) -> dict[str, float] | None:
+    try:
+        return {name: float(value) for name, _, value in (step.rpartition("=") for step in steps or [])} or None
+    except ValueError:
+        raise InputError("--step takes an input's name and a value, as in --step power=40000.") from None
 
 
 def demo(
     n_boot: flags.NBoot = 100,
     seed: flags.Seed = 42,
     n_jobs: flags.NJobs = None,
+    report: flags.Report = None,
     json: flags.Json = False,
     top: flags.Top = 12,
 ) -> None:
     """Analyse a generated, building-like example."""
     from pyglmsens.data import examples
 
+    check_outputs([report], [])
     (tell if json else print)(examples.DESCRIPTION + "\n")
-    _show(gs.analyze(examples.demo_runs(), [examples.RESPONSE], n_boot=n_boot, seed=seed, n_jobs=n_jobs), json, top)
+    studies = gs.analyze(examples.demo_runs(), [examples.RESPONSE], n_boot=n_boot, seed=seed, n_jobs=n_jobs)
+    _show(studies, {}, json, top)
+    if report:
+        tell(f"Wrote {studies[examples.RESPONSE].report(report)}")
 
 
 def analyze(
     file: flags.File,
     response: flags.Response,
+    responses: Annotated[Path | None, typer.Option(help="A second file, which holds the responses.")] = None,
     ignore: flags.Ignore = None,
     inputs: flags.Inputs = None,
     degree: flags.Degree = 1,
     interactions: flags.Interactions = False,
+    interactions_among: flags.InteractionsAmong = None,
+    step: flags.Step = None,
+    method: Annotated[str, typer.Option(help=f"One of {flags.METHODS}.")] = "adaptive_lasso",
+    nominal: flags.Nominal = None,
+    y_nominal: Annotated[float | None, typer.Option(help="The nominal response; by default the fitted one.")] = None,
     n_boot: flags.NBoot = 100,
     tuning: flags.Tuning = "foldwise",
-    nfolds: flags.NFolds = 10,
+    nfolds: Annotated[int | None, typer.Option(help="Cross-validation folds; 10 for the default method.")] = None,
     seed: flags.Seed = None,
     n_jobs: flags.NJobs = None,
     backend: flags.Backend = "native",
+    validate: Annotated[bool, typer.Option("--validate", help="Also check the agreement with R.")] = False,
+    report: flags.Report = None,
+    export: Annotated[
+        Path | None, typer.Option(help="Write the ranked inputs to .csv, or all tables to .xlsx.")
+    ] = None,
+    export_terms: Annotated[Path | None, typer.Option(help="Write every term's estimate to .csv or .xlsx.")] = None,
+    to_r: flags.ToR = None,
     json: flags.Json = False,
     top: flags.Top = 20,
     sep: flags.Sep = None,
@@ -56,14 +102,28 @@ def analyze(
     encoding: flags.Encoding = None,
 ) -> None:
     """Rank the inputs in a table of simulator runs."""
-    table = gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
+    read = [file, responses, nominal]
+    check_outputs([report, export, export_terms], read, tables=[export, export_terms])
+    if validate:
+        from pyglmsens.r import session
+
+        session.versions()  # fails now, rather than after the analysis, if R is missing
+    table, outputs = (
+        path and gs.read_table(path, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
+        for path in (file, responses)
+    )
     studies = gs.analyze(
         table,
         response,
-        degree=degree,
-        interactions=interactions,
+        responses=outputs,
         ignore=ignore,
         inputs=inputs,
+        degree=degree,
+        interactions=interactions_among or interactions,
+        steps=parse_steps(step),
+        method=method,
+        nominal=nominal,
+        y_nominal=y_nominal,
         n_boot=n_boot,
         tuning=tuning,
         nfolds=nfolds,
@@ -71,4 +131,20 @@ def analyze(
         n_jobs=n_jobs,
         backend=backend,
     )
-    _show(studies, json, top)
+    checked = {
+        name: study.validate(n_boot=min(n_boot, 20), n_jobs=n_jobs) for name, study in studies.items() if validate
+    }
+    _show(studies, checked, json, top)
+    reports, rankings, terms, folders = (_paths(path, list(studies)) for path in (report, export, export_terms, to_r))
+    check_outputs([*reports.values(), *rankings.values(), *terms.values()], read)
+    for name, study in studies.items():
+        written = [
+            report and study.report(reports[name], validation=checked.get(name)),
+            export and study.export(rankings[name]),
+            export_terms and study.export(terms[name], table="terms"),
+            to_r and study.to_r(folders[name]),
+        ]
+        for path in filter(None, written):
+            tell(f"Wrote {path}")
+    if not all(validation.passed for validation in checked.values()):
+        raise typer.Exit(DISAGREEMENT)

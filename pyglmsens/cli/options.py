@@ -32,3 +32,7 @@ Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8,
 
 Report = Annotated[Path | None, Option(help="Write a self-contained HTML report to this file.")]
 ToR = Annotated[Path | None, Option(help="Write the data and an R script that reproduces the result to this folder.")]
+
+METHODS = "ols, omp, lasso, ridge, elastic_net, adaptive_lasso, dantzig, bayesian_lasso, bayesian_ridge, ard, l_half"
+Step = Annotated[list[str] | None, Option(help="NAME=VALUE: let the response jump where that input passes that value.")]
+Nominal = Annotated[Path | None, Option(help="A file with name and nominal columns. It makes estimates relative.")]

@@ -4,13 +4,15 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import typer
 
 from pyglmsens.core.errors import FitWarning, InputError, RError, printable
+from pyglmsens.core.output import check_destination, table_format
 
 DISAGREEMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -37,3 +39,14 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             os._exit(INTERRUPTED)
 
     return run
+
+
+def check_outputs(
+    outputs: Sequence[Path | None], inputs: Sequence[Path | None], tables: Sequence[Path | None] = ()
+) -> None:
+    """Refuse, before any long work, outputs that could not be written or would replace an input or each other."""
+    paths = [check_destination(path, inputs).resolve() for path in outputs if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("Two outputs have the same name. Give each its own.")
+    for path in filter(None, tables):
+        table_format(path)

@@ -1,13 +1,12 @@
 """The commands ``validate`` and ``doctor``."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import pyglmsens as gs
 from pyglmsens.cli import options as flags
-from pyglmsens.cli.shell import DISAGREEMENT, tell
-from pyglmsens.core.output import check_destination
+from pyglmsens.cli.shell import DISAGREEMENT, check_outputs, tell
 
 
 def validate(
@@ -35,10 +34,9 @@ def validate(
     """Check on your data that the native engine and R's glmnet agree."""
     from pyglmsens.present.records import as_json, validation_record
 
-    if report:
-        check_destination(report, [file])
+    check_outputs([report], [file])
     table = gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
-    terms = {"ignore": ignore, "inputs": inputs, "degree": degree, "interactions": interactions}
+    terms: dict[str, Any] = {"ignore": ignore, "inputs": inputs, "degree": degree, "interactions": interactions}
     result = gs.validate(
         table, response, **terms, alpha=alpha, n_boot=n_boot, tuning=tuning, nfolds=nfolds, seed=seed, n_jobs=n_jobs
     )

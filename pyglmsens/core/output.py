@@ -41,3 +41,9 @@ def written_whole(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> Ite
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def table_format(path: FilePath) -> str:
+    if (suffix := Path(path).suffix.lower()) not in (".csv", ".xlsx"):
+        raise InputError(f"Cannot tell the format of {path}. End its name with .csv or .xlsx.")
+    return suffix

@@ -63,6 +63,10 @@ class Problem:
             row_labels=self.row_labels[rows],
         )
 
+    def on_columns(self, chosen: Ints) -> "Problem":
+        names = self.inputs.column_names
+        return replace(self, X=self.X[:, chosen], inputs=Inputs(len(chosen), tuple(names[j] for j in chosen), {}))
+
     def for_response(self, y: Any) -> "Problem":
         """Swap in another response, keeping what is known about the columns."""
         other = replace(self, y=numbers_per_row(y, "y", self.row_labels))

@@ -41,11 +41,3 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.summary().html()
-
-
-class Reported(Result):
-    def report(self, path: FilePath) -> Path:
-        """Write a self-contained HTML report, and return its path."""
-        from pyglmsens.present.reports import write_report
-
-        return write_report(self, path)

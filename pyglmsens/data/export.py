@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from pyglmsens.core.errors import InputError, printable
-from pyglmsens.core.output import FilePath, written_whole
+from pyglmsens.core.errors import printable
+from pyglmsens.core.output import FilePath, table_format, written_whole
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -28,16 +28,17 @@ def _with_text(table: pd.DataFrame, change: object) -> pd.DataFrame:
     return table.rename(columns=change)
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    return _with_text(table, guarded).to_csv(index=False, lineterminator="\n")
+
+
 def write_tables(tables: Mapping[str, pd.DataFrame], path: FilePath, inputs: Iterable[FilePath | None] = ()) -> Path:
     """Write all the tables to an xlsx workbook, or the first to a CSV file."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".xlsx"):
-        raise InputError(f"Cannot tell the format of {path}. End its name with .csv or .xlsx.")
+    suffix = table_format(path)
     with written_whole(path, inputs) as scratch:
         if suffix == ".csv":
-            table = _with_text(next(iter(tables.values())), guarded)
             # Excel needs the byte-order mark to read accents; other programs are better off without it.
-            text = table.to_csv(index=False, lineterminator="\n")
+            text = csv_text(next(iter(tables.values())))
             scratch.write_text(text, "utf-8" if text.isascii() else "utf-8-sig")
             return Path(path)
         with scratch.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as book:

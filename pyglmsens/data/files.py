@@ -77,6 +77,8 @@ def read_table(
     if table.empty:
         raise InputError(f"{path.name} has no rows of data.")
     table.attrs["source"] = str(path.resolve())  # so that no output overwrites it
+    given = {"sep": sep, "decimal": decimal, "header_line": header_line, "sheet": sheet, "encoding": encoding}
+    table.attrs["reading"] = {name: value for name, value in given.items() if value is not None}
     return table
 
 

@@ -30,6 +30,7 @@ class Runs:
     response: str
     notes: tuple[str, ...]
     sources: tuple[str, ...]  # the files that were read
+    reading: dict[str, Any]  # and the options they were read with
     selection: dict[str, Any]  # the inputs and ignore that give this response's inputs
     failed: tuple[Any, ...] = ()  # labels of the rows without a response
 
@@ -126,15 +127,15 @@ def split_runs(
     If ``y`` names columns, rows where it is empty are failed runs. Given as values, it must be complete.
     """
     table, outputs = _as_frame(X), None if responses is None else _as_frame(responses)
-    sources = tuple(one.attrs["source"] for one in (table, outputs) if "source" in getattr(one, "attrs", {}))
+    sources = tuple(filter(None, (getattr(one, "attrs", {}).get("source") for one in (table, outputs))))
     named = isinstance(y, str) or (isinstance(y, list | tuple) and 0 < len(y) < len(table) and isinstance(y[0], str))
     if columns.names_of(table) is None:
         if named or not (inputs is ignore is responses is None):
             raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
         found = _given_responses(y)
-        return [Runs(table, values, name, (), (), {}) for name, values in found.items()], len(found) > 1
+        return [Runs(table, values, name, (), (), {}, {}) for name, values in found.items()], len(found) > 1
 
-    candidates, notes = list(table.columns), []
+    candidates, notes, reading = list(table.columns), [], table.attrs.get("reading", {})
     if named and (journal := split_journal(table)):
         table, candidates = journal
     if outputs is not None:
@@ -154,7 +155,7 @@ def split_runs(
     all_runs = []
     for name, values in found.items():
         selection = {"inputs": chosen, "ignore": [*ignored, *(other for other in others if other != name)] or None}
-        runs = Runs(table, values, name, tuple(notes), sources, selection)
+        runs = Runs(table, values, name, tuple(notes), sources, reading, selection)
         all_runs.append(_without_failed(runs) if named else runs)
     return all_runs, len(found) > 1 or (named and not isinstance(y, str))
 

@@ -1,9 +1,10 @@
 """Polynomial terms: squares, higher powers and pairwise interactions of centred inputs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import combinations
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from pyglmsens.core.columns import Inputs, distinct_name
 from pyglmsens.core.errors import InputError, listed
 from pyglmsens.core.options import columns_of, per_column
 from pyglmsens.core.problem import Problem
+from pyglmsens.data.files import read_table
 
 MOST_TERMS = 1_000_000
 MOST_CELLS = 250_000_000  # 2 GB of terms; a fit needs about three times that
+STEP = -1
 HIGHEST_DEGREE = 14  # beyond it, powers of one input are collinear to rounding
 SIGNIFICANT_SHARE = 0.1  # of the largest term of the same kind (Zheng and McClarren)
 
@@ -32,7 +35,8 @@ def significant(sizes: Floats, kinds: Any) -> Any:
 class Terms:
     """Term t is ``u[columns[t, 0]] ** powers[t, 0] * u[columns[t, 1]] ** powers[t, 1]``, u = (x - centres) / units.
 
-    Linear terms come first, then interactions, then squares and higher powers.
+    Linear terms come first, then interactions, then squares and higher powers, then steps. The power ``STEP`` stands
+    for an indicator that x lies above its threshold.
     """
 
     inputs: Inputs
@@ -40,6 +44,7 @@ class Terms:
     powers: Ints  # (terms, 2); the second is 0 for a term of one column
     centres: Floats
     units: Floats
+    thresholds: dict[int, float] = field(default_factory=dict)  # by column
     constant: tuple[int, ...] = ()  # columns that vary by rounding alone
 
     def __len__(self) -> int:
@@ -54,13 +59,13 @@ class Terms:
         base = self.inputs.column_names
         taken, names = set(base), list(base)
         for columns, powers in zip(self.columns[len(base) :].tolist(), self.powers[len(base) :].tolist(), strict=True):
-            factors = [_factor(base[j], power) for j, power in zip(columns, powers, strict=True) if power]
+            factors = [self._factor_name(j, power) for j, power in zip(columns, powers, strict=True) if power]
             names.append(distinct_name(":".join(factors), taken))
         return tuple(names)
 
     @property
     def kinds(self) -> Any:
-        alone = np.array(["", "linear", "quadratic", "higher"])[np.minimum(self.powers[:, 0], 3)]
+        alone = np.array(["", "linear", "quadratic", "higher", "step"])[np.minimum(self.powers[:, 0], 3)]
         return np.where(self.powers[:, 1] > 0, "interaction", alone)
 
     def by_input(self, sizes: Floats, chosen: Ints | slice = slice(None)) -> Floats:
@@ -71,13 +76,29 @@ class Terms:
         np.add.at(totals, second[first != second], sizes.T[first != second])
         return totals.T
 
+    def _factor_name(self, column: int, power: int) -> str:
+        # As in R, backticks keep the name a:b apart from the product of a and b.
+        name = self.inputs.column_names[column]
+        name = f"`{name}`" if ":" in name or "^" in name else name
+        return f"{name}>{self.thresholds[column]:.15g}" if power == STEP else name if power == 1 else f"{name}^{power}"
+
+    def factor(self, x: Floats, column: int, power: int) -> Floats:
+        """Return one factor of a term, from the values of its column."""
+        if column in self.constant:
+            return np.zeros(len(x))
+        if power == STEP:
+            threshold = self.thresholds[column]
+            return np.where(x > threshold, 1.0, 0.0) - (
+                self.centres[column] > threshold
+            )  # like every term, 0 at the centre
+        return ((x - self.centres[column]) / self.units[column]) ** power
+
     def values(self, X: Floats, chosen: Ints) -> Floats:
         """Return the ``chosen`` terms of encoded rows."""
-        u = np.ascontiguousarray(((X - self.centres) / self.units).T)
-        u[list(self.constant)] = 0.0
+        factor = cache(lambda column, power: self.factor(X[:, column], column, power) if power else 1.0)
         out = np.empty((len(chosen), len(X)))
         for row, (a, b), (i, j) in zip(out, self.columns[chosen].tolist(), self.powers[chosen].tolist(), strict=True):
-            np.multiply(u[a] if i == 1 else u[a] ** i, u[b] if j == 1 else u[b] ** j, out=row)
+            np.multiply(factor(a, i), factor(b, j), out=row)
         return out.T
 
     def expand(self, problem: Problem) -> Problem:
@@ -95,12 +116,6 @@ class Terms:
         """Convert a fit to the expanded problem into its value at the centres and its coefficient of each term."""
         linear = beta[: len(self.centres)]
         return intercept + float(linear @ self.centres), np.concatenate([linear * self.units, beta[len(linear) :]])
-
-
-def _factor(name: str, power: int) -> str:
-    # As in R, backticks keep the name a:b apart from the product of a and b.
-    name = f"`{name}`" if ":" in name or "^" in name else name
-    return name if power == 1 else f"{name}^{power}"
 
 
 def linear_terms(inputs: Inputs) -> Terms:
@@ -134,6 +149,32 @@ def _origin(problem: Problem, nominal: Any) -> tuple[Floats, Floats]:
     return np.where(is_level, 0.0, centres), np.where(is_level, 1.0, centres)
 
 
+def _thresholds(problem: Problem, steps: Any) -> dict[int, float]:
+    if steps is not None and not isinstance(steps, Mapping):
+        raise InputError("steps must map each input's name to the value at which the response jumps.")
+    values = per_column(steps, "steps", problem.inputs, np.nan)
+    thresholds = {int(j): float(values[j]) for j in np.flatnonzero(~np.isnan(values))}
+    for j, value in thresholds.items():
+        if not problem.X[:, j].min() <= value < problem.X[:, j].max():
+            raise InputError(f"A step in '{problem.inputs.column_names[j]}' needs runs on both sides of {value:g}.")
+    return thresholds
+
+
+def reference_estimates(reference: Any, terms: Terms) -> Floats:
+    """Return an estimate for each term from values by name, a table, a study or a file. Terms it omits are 0."""
+    if isinstance(reference, str | PathLike):
+        reference = (table := read_table(reference)).set_index(table.columns[0])
+    reference = getattr(reference, "coefficients", reference)
+    if isinstance(reference, pd.DataFrame):
+        reference = reference[checks.choice("estimate", "The reference's column", list(reference))]
+    if isinstance(reference, np.ndarray | list) and len(reference) == len(terms):
+        reference = pd.Series(reference, terms.names)
+    reference = pd.Series(reference, dtype=float)
+    if len(unknown := reference.index.difference(terms.names)):
+        raise InputError(f"The reference has terms that the study lacks: {listed(unknown)}. Check the degree.")
+    return reference.reindex(terms.names, fill_value=0.0).to_numpy()
+
+
 def _refuse_if_too_large(n_rows: int, count: int) -> None:
     if count > MOST_TERMS or n_rows * count > MOST_CELLS:
         raise InputError(
@@ -143,7 +184,7 @@ def _refuse_if_too_large(n_rows: int, count: int) -> None:
         )
 
 
-def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any) -> Terms:
+def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any, steps: Any = None) -> Terms:
     """List the terms up to ``degree``. A pair's powers sum to at most ``degree``, or 2 if that is more."""
     degree, inputs, p = checks.whole_number(degree, "degree", least=1), problem.inputs, problem.n_columns
     if degree > HIGHEST_DEGREE:
@@ -163,6 +204,10 @@ def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any) -
                 if owner[a] != owner[b] and i <= highest[a] and j <= highest[b]:
                     yield a, b, i, j
         yield from ((a, a, i, 0) for i in range(2, degree + 1) for a in range(p) if i <= highest[a])
+        yield from ((a, a, STEP, 0) for a in thresholds)
 
+    thresholds = _thresholds(problem, steps)
     table = np.array(list(listing()))
-    return Terms(inputs, table[:, :2], table[:, 2:], *_origin(problem, nominal), problem.redundancy.constant)
+    return Terms(
+        inputs, table[:, :2], table[:, 2:], *_origin(problem, nominal), thresholds, problem.redundancy.constant
+    )

@@ -28,7 +28,7 @@ class _DantzigPath(Path):
         super().__init__(design, sub, grid.LENGTH, p)
         self.reach, self._optimal = _DEEPEST_POINT, highspy.HighsModelStatus.kOptimal
         gram, self._correlations = Z.T @ Z / len(y), Z.T @ y / len(y)
-        self._highs = highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        self._highs = highs = highspy.Highs()
         options = {"output_flag": False, "presolve": "off", "solver": "simplex", "simplex_scale_strategy": 0}
         options |= {"primal_feasibility_tolerance": 1e-10, "small_matrix_value": 1e-12}
         for name, value in options.items():

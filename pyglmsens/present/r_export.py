@@ -61,7 +61,7 @@ def _path_columns(path: GlmnetPath) -> dict[str, Floats]:
 
 def _parts(result: Result) -> list[Any]:
     if isinstance(result, Study):
-        parts = [result.fit, result.ranking]
+        parts: list[Any] = [result.fit, result.ranking]
     elif isinstance(result, Validation):
         parts = [result.native.cv, result.native.adaptive, result.native.ranking]
     else:

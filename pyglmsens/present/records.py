@@ -1,22 +1,25 @@
 """Results as plain records, for JSON."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pyglmsens import __version__
 from pyglmsens.analysis.study import Study
-from pyglmsens.analysis.validation import Validation
+
+if TYPE_CHECKING:
+    from pyglmsens.analysis.comparison import Comparison
+    from pyglmsens.analysis.validation import Validation
 
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return a table's rows with its index first, and None for what JSON cannot hold."""
-    table = table.reset_index().replace([float("inf"), float("-inf")], float("nan"))
+    table = table.reset_index(drop=table.index.names == [None]).replace([float("inf"), float("-inf")], float("nan"))
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def study_record(study: Study) -> dict[str, Any]:
+def study_record(study: Study, validation: "Validation | None" = None) -> dict[str, Any]:
     table = study.table
     return {
         "version": __version__,
@@ -32,15 +35,16 @@ def study_record(study: Study) -> dict[str, Any]:
         "y_nominal": study.y_nominal,
         "ranking": rows_of(table if study.ranking else table.assign(frequency=None)),
         "coefficients": rows_of(study.coefficients),
+        "advice": list(study.advice),
         "notes": list(study.notes),
-    }
+    } | ({"validation": {"passed": validation.passed, "checks": rows_of(validation.checks)}} if validation else {})
 
 
 def as_json(record: dict[str, Any]) -> str:
     return json.dumps(record, indent=2, allow_nan=False)
 
 
-def validation_record(result: Validation) -> dict[str, Any]:
+def validation_record(result: "Validation") -> dict[str, Any]:
     return {
         "passed": result.passed,
         "verdict": result.verdict,
@@ -52,5 +56,16 @@ def validation_record(result: Validation) -> dict[str, Any]:
         "checks": rows_of(result.checks),
         "seconds": {"native": result.native.seconds, "r": result.r.seconds},
         "versions": result.versions,
+        "notes": list(result.notes),
+    }
+
+
+def comparison_record(result: "Comparison") -> dict[str, Any]:
+    tables = {name: rows_of(getattr(result, name)) for name in ("table", "positives", "roc")}
+    return {
+        "response": result.response,
+        "seed": result.seed,
+        "more_runs": result.more_runs,
+        **tables,
         "notes": list(result.notes),
     }

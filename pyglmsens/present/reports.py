@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+from pyglmsens.analysis.study import Study
 from pyglmsens.analysis.validation import Validation
 from pyglmsens.core.output import FilePath, written_whole
-from pyglmsens.core.result import Reported
+from pyglmsens.present.study_report import study_page
 from pyglmsens.present.validation_report import validation_page
 
 
-def write_report(result: Reported, path: FilePath) -> Path:
-    assert isinstance(result, Validation)
-    with written_whole(path, [result.source]) as scratch:
-        scratch.write_text(validation_page(result), "utf-8")
+def write_report(result: Study | Validation, path: FilePath, validation: Validation | None = None) -> Path:
+    with written_whole(path, result.sources) as scratch:
+        page = study_page(result, validation) if isinstance(result, Study) else validation_page(result)
+        scratch.write_text(page, "utf-8")
     return Path(path)

@@ -3,17 +3,63 @@
 from collections.abc import Callable
 from typing import Any
 
+from pyglmsens.analysis.comparison import Comparison
+from pyglmsens.analysis.diagnostics import Diagnostics
+from pyglmsens.analysis.least_squares import LeastSquares
+from pyglmsens.analysis.ranking import Ranking
+from pyglmsens.analysis.stability import StableSelection
+from pyglmsens.analysis.study import Study
 from pyglmsens.analysis.validation import Validation
+from pyglmsens.analysis.variance import OutputDistribution
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.cv import CVResult
+from pyglmsens.core.fit import Fit
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.present.plots.agreement import plot_checks
+from pyglmsens.present.plots.comparison import plot_comparison, plot_design, plot_roc
+from pyglmsens.present.plots.effects import (
+    plot_interactions,
+    plot_ranking,
+    plot_reference,
+    plot_sobol,
+    plot_stability,
+    plot_tornado,
+)
 from pyglmsens.present.plots.paths import plot_cv, plot_path, plot_stages
+from pyglmsens.present.plots.residuals import plot_distribution, plot_predictions, plot_residuals
+
+__all__ = [
+    "plot",
+    "plot_checks",
+    "plot_comparison",
+    "plot_cv",
+    "plot_design",
+    "plot_distribution",
+    "plot_interactions",
+    "plot_path",
+    "plot_predictions",
+    "plot_ranking",
+    "plot_reference",
+    "plot_residuals",
+    "plot_roc",
+    "plot_sobol",
+    "plot_stability",
+    "plot_stages",
+    "plot_tornado",
+]
 
 _MAIN_PLOT: dict[type, Callable[..., Any]] = {
     GlmnetPath: plot_path,
     CVResult: plot_cv,
     AdaptiveFit: plot_stages,
+    Fit: plot_tornado,
+    Ranking: plot_ranking,
+    StableSelection: plot_stability,
+    Study: plot_tornado,
+    OutputDistribution: plot_distribution,
+    LeastSquares: plot_residuals,
+    Diagnostics: plot_residuals,
+    Comparison: plot_comparison,
     Validation: plot_checks,
 }
 

@@ -64,7 +64,7 @@ def overlay_frequencies(ours: Ranking, theirs: Ranking, *, ax: Any = None, top: 
     r = theirs.table.frequency[native.index]
     rows = name_rows(left, native.index[:top])
     left.barh(rows, native.iloc[:top], color=BLUE, alpha=0.6, label="native")
-    left.plot(r.iloc[:top], rows, label="R", **(_R_MARKS | {"markersize": 6, "markeredgewidth": 1.2}))
+    left.plot(r.iloc[:top], rows, "o", fillstyle="none", color=RED, label="R")
     left.set(xlabel="Selection frequency", xlim=(0, 1.05))
     left.legend(fontsize=8, loc="lower right")
     count_title(left, len(rows), len(native), "inputs")

@@ -57,3 +57,8 @@ def height_for(rows: int) -> float:
 def count_title(ax: Axes, shown: int, total: int, noun: str) -> None:
     if shown < total:
         ax.set_title(f"The first {shown} of {total} {noun}", fontsize=9, loc="left")
+
+
+def scatter(ax: Axes, x: Any, y: Any) -> None:
+    crowded = len(x) > 500
+    ax.plot(x, y, ".", color=BLUE, markersize=3 if crowded else 6, alpha=0.45 if crowded else 0.7, markeredgewidth=0)

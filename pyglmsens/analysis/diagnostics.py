@@ -1,0 +1,71 @@
+"""A study's diagnostics."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pyglmsens.analysis import splitting
+from pyglmsens.analysis.least_squares import LeastSquares, fit_least_squares
+from pyglmsens.analysis.study import Study
+from pyglmsens.core.columns import Inputs
+from pyglmsens.core.result import Result
+from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
+
+_LARGEST_FULL_MODEL = 3000  # terms
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnostics(Result):
+    """Least squares on a study's terms, and what may be claimed about them."""
+
+    refit: LeastSquares  # on the selected terms; without p-values, which the selection would make wrong
+    full: LeastSquares | None  # on all terms, if the runs allow it
+    inference: pd.DataFrame | None  # by sample splitting, on the scale of the study's estimates
+    findings: tuple[str, ...]
+
+    def intervals(self, most: int = MOST_ROWS_SHOWN) -> Table:
+        """Format the terms that most splits select, surest first."""
+        assert self.inference is not None
+        table = self.inference[np.isfinite(self.inference.lower)].sort_values("p_value", kind="stable").head(most)
+        return {
+            "term": list(table.index),
+            "estimate": [number(value) for value in table.estimate],
+            "95% interval": [f"{number(a)} to {number(b)}" for a, b in zip(table.lower, table.upper, strict=True)],
+            "p-value": ["< 1e-15" if value < 1e-15 else number(value, 2) for value in table.p_value],
+        }
+
+    def summary(self) -> Summary:
+        fits = {"the selected terms": self.refit, "all terms": self.full}
+        heading = [
+            f"Least squares on {name} ({len(fit.vif)}): R² {percent(fit.r2)}, "
+            f"leave-one-out error {number(fit.loo_error**0.5, 3)}"
+            for name, fit in fits.items()
+            if fit is not None
+        ]
+        notes = (
+            []
+            if self.inference is None
+            else ["Intervals and p-values come from selecting and testing on separate halves."]
+        )
+        return Summary(heading, [] if self.inference is None else [self.intervals()], (*notes, *self.findings))
+
+
+def diagnose(study: Study, n_splits: int, n_jobs: int | None) -> Diagnostics:
+    problem, terms = study.problem, study.terms
+    expanded = replace(
+        problem, X=terms.values(problem.X, np.arange(len(terms))), inputs=Inputs(len(terms), terms.names, {})
+    )
+    refit = fit_least_squares(expanded.on_columns(study.refit_terms))
+    refit = replace(refit, table=refit.table[["estimate"]], results=None)
+    full = fit_least_squares(expanded) if len(terms) <= min(problem.n_rows - 3, _LARGEST_FULL_MODEL) else None
+    inference = None
+    if n_splits and problem.n_rows >= splitting.FEWEST_RUNS:
+        inference = splitting.split_inference(terms.expand(problem), n_splits, study.seed, n_jobs)
+        # Linear terms were fitted in raw units.
+        units = terms.polynomial(0.0, np.ones(len(terms)))[1] / (study.y_nominal or 1.0)
+        inference["estimate"] *= units
+        inference[["lower", "upper"]] = np.sort(inference[["lower", "upper"]].to_numpy() * units[:, None], axis=1)
+    # Where the scan names the missing term, the general tests would only repeat it.
+    general = [one for one in refit.findings if not (study.advice and one.startswith(("The residuals", "The scatter")))]
+    return Diagnostics(refit, full, inference, (*study.advice, *general))

@@ -1,0 +1,63 @@
+"""A study's findings in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pyglmsens.analysis.diagnostics import Diagnostics
+from pyglmsens.analysis.study import Study
+from pyglmsens.core.errors import counted, listed
+from pyglmsens.core.summary import number, percent
+
+SURE = 0.8  # the selection frequency from which an input is called dependable
+_POOR_FIT = 0.7
+_NAMED = 3
+
+
+def _in_words(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def what_matters(study: Study) -> list[str]:
+    table, count = study.table, study.problem.inputs.count
+    chosen = table[table.selected].sort_values("effect", key=np.abs, ascending=False, kind="stable")
+    if chosen.empty:
+        return [f"None of the {counted(count, 'input')} has an effect on {study.response} that these runs can show."]
+    leaders = [f"{name} ({number(effect, 3)})" for name, effect in chosen.effect.head(_NAMED).items()]
+    sentences = [
+        f"The largest effect{'s' * (len(leaders) > 1)} on {study.response} come{'s' * (len(leaders) == 1)} from "
+        f"{_in_words(leaders)}, as the change for one standard deviation of the input.",
+        f"The fit uses {len(chosen)} of the {counted(count, 'input')}.",
+    ]
+    if study.ranking is not None:
+        sentences[-1] += (
+            f" Of these, {(chosen.frequency >= SURE).sum()} were selected in at least {SURE:.0%} of "
+            f"{counted(study.ranking.n_boot, 'resample')} of the runs."
+        )
+    terms = study.coefficients
+    beyond = terms.effect[(terms.kind != "linear") & (terms.effect != 0)].abs().nlargest(_NAMED)
+    if len(beyond):
+        named = [f"{name} ({number(terms.effect[name], 3)})" for name in beyond.index]
+        sentences.append(
+            f"Beyond straight lines, the largest term{'s are' if len(named) > 1 else ' is'} {_in_words(named)}."
+        )
+    return sentences
+
+
+def how_well(study: Study) -> str:
+    error, spread = number(study.cv_rmse, 3), number(study.problem.y.std(), 3)
+    opening = f"On runs that it was not fitted to, the model misses {study.response} by {error} (root mean square)"
+    if study.cv_r2 <= 0:
+        return f"{opening}, which is no better than predicting the mean."
+    return f"{opening}, against a spread of {spread}. It explains {percent(study.cv_r2)} of the variance."
+
+
+def what_to_distrust(study: Study, diagnostics: Diagnostics) -> list[str]:
+    table, doubts = study.table, []
+    if study.cv_r2 < _POOR_FIT:
+        doubts.append("Much of the variance is unexplained, so inputs that matter may be missing from the ranking.")
+    if study.ranking is None:
+        doubts.append("The resampling was skipped, so nothing shows how stable the ranking is.")
+    elif len(unsure := table.index[table.selected & (table.frequency < SURE)]):
+        doubts.append(f"In the fit, but selected in under {SURE:.0%} of resamples: {listed(unsure, 6)}.")
+    return list(dict.fromkeys([*study.advice, *doubts, *diagnostics.findings, *study.notes]))

@@ -1,0 +1,115 @@
+"""Which inputs and terms matter, and by how much."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pyglmsens.analysis.ranking import Ranking
+from pyglmsens.analysis.stability import StableSelection
+from pyglmsens.analysis.study import Study
+from pyglmsens.core.errors import InputError
+from pyglmsens.core.fit import Fit
+from pyglmsens.data.terms import reference_estimates
+from pyglmsens.present.plots import canvas
+from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, label
+
+
+def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Axes, Any]:
+    ax = canvas.panel(ax, (6.8, canvas.height_for(min(top, len(names)))))
+    canvas.count_title(ax, top, len(names), noun)
+    return ax, canvas.name_rows(ax, names[:top])
+
+
+def plot_ranking(ranking: Ranking | Study, *, ax: Axes | None = None, top: int = 25) -> Axes:
+    """Draw the leading inputs' selection frequencies, with 95% Wilson intervals for the Monte Carlo error."""
+    found = ranking.ranking if isinstance(ranking, Study) else ranking
+    if found is None:
+        raise InputError("This study has no ranking. Analyse again with n_boot above 0.")
+    table, k = found.table, 1.96**2 / found.n_boot
+    ax, rows = _rows_for(table.index, top, "inputs", ax)
+    share = table.frequency.to_numpy()[:top]
+    centre, margin = (share + k / 2) / (1 + k), np.sqrt(k * share * (1 - share) + k * k / 4) / (1 + k)
+    ax.hlines(rows, centre - margin, centre + margin, color=SKY, linewidth=2)
+    ax.plot(share, rows, "o", color=BLUE, markersize=5)
+    ax.set(xlim=(-0.02, 1.02), xlabel=f"Share of {found.n_boot} resamples that select the input")
+    ax.grid(axis="y", color="#EEEEEE")
+    return ax
+
+
+def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: int = 25) -> Axes:
+    """Draw the leading inputs' frequencies against the threshold."""
+    table = selection.table
+    ax, rows = _rows_for(table.index, top, "inputs", ax)
+    ax.barh(rows, table.frequency.iloc[:top], color=list(np.where(table.selected.iloc[:top], BLUE, GREY)))
+    ax.axvline(selection.threshold, color="black", linestyle="--", linewidth=0.9)
+    ax.set(xlim=(0, 1.02), xlabel="Share of halves that select the input")
+    return ax
+
+
+def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) -> Axes:
+    """Draw the largest effects of one standard deviation, term by term."""
+    fit, response = (result.fit, result.response) if isinstance(result, Study) else (result, "y")
+    effects = pd.Series(fit.effects, fit.inputs.column_names)
+    effects = effects[effects != 0].sort_values(key=np.abs, ascending=False, kind="stable")
+    ax, rows = _rows_for(effects.index, top, "selected terms", ax)
+    ax.barh(rows, effects.iloc[:top], color=list(np.where(effects.iloc[:top] > 0, RED, BLUE)))
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set_xlabel(f"Change in {label(response)} for one standard deviation")
+    if effects.empty:
+        ax.set_title("Nothing was selected", fontsize=9, loc="left")
+    return ax
+
+
+def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) -> Axes:
+    """Map the effects of products of two columns, with squares on the diagonal, for those most involved."""
+    terms = study.terms
+    second_order = (terms.powers.sum(axis=1) == 2) & (terms.powers >= 0).all(axis=1)
+    if not second_order.any():
+        raise InputError("This study has no second-order terms. Analyse again with interactions=True or degree=2.")
+    pairs, effects = terms.columns[second_order], study.fit.effects[second_order]
+    involvement = np.bincount(pairs.ravel(), np.repeat(np.abs(effects), 2))
+    shown = np.sort(np.argsort(-involvement, kind="stable")[: min(top, len(np.unique(pairs)))])
+    inside = np.isin(pairs, shown).all(axis=1)
+    first, second = np.searchsorted(shown, pairs[inside]).T
+    grid = np.zeros((len(shown), len(shown)))
+    grid[first, second] = grid[second, first] = effects[inside]
+    ax, reach = canvas.panel(ax, (7, 6)), np.abs(grid).max() or 1.0
+    image = ax.imshow(grid, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    names = [label(terms.inputs.column_names[j], 22) for j in shown]
+    ax.set_xticks(range(len(shown)), names, rotation=90, fontsize=8)
+    ax.set_yticks(range(len(shown)), names, fontsize=8)
+    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"Effect on {label(study.response)}")
+    canvas.count_title(ax, len(shown), len(terms.centres), "inputs")
+    return ax
+
+
+def plot_reference(study: Study, reference: Any, *, ax: Axes | None = None, kind: str | None = None) -> Axes:
+    """Draw estimates against a reference, such as finite differences, for all terms or one ``kind``."""
+    table = study.coefficients.assign(reference=reference_estimates(reference, study.terms))
+    ax = canvas.panel(ax, (5, 4.6))
+    for colour, (name, terms) in zip(COLOURS, table.groupby("kind", sort=False), strict=False):
+        if kind in (None, name):
+            ax.scatter(terms.reference, terms.estimate, s=14, color=colour, alpha=0.75, linewidths=0, label=name)
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    ax.set(xlabel="Reference", ylabel="Estimate")
+    ax.legend(fontsize=8, frameon=False)
+    return ax
+
+
+def plot_sobol(indices: pd.DataFrame | Study, *, ax: Axes | None = None, top: int = 15) -> Axes:
+    """Draw first-order and total indices, and the unexplained share, for a study or its ``sobol()`` table."""
+    table = indices.sobol() if isinstance(indices, Study) else indices
+    unexplained = table.attrs["unexplained"]
+    table = table[table.total > 0].sort_values("total", ascending=False, kind="stable")
+    shown = table.head(top)
+    ax = canvas.panel(ax, (6.8, canvas.height_for(len(shown) + 1)))
+    rows = canvas.name_rows(ax, [*shown.index, "(unexplained)"])
+    ax.barh(rows[:-1], shown.total, color=SKY, label="total")
+    ax.barh(rows[:-1], shown["first"], color=BLUE, height=0.45, label="first order")
+    ax.barh(rows[-1], unexplained, color=GREY)
+    ax.set_xlabel("Share of the variance")
+    ax.legend(fontsize=8, frameon=False, loc="center right")
+    canvas.count_title(ax, len(shown), len(table), "inputs in the fit")
+    return ax

@@ -1,0 +1,69 @@
+"""How well a model predicts, and what it predicts."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy import special
+
+from pyglmsens.analysis.diagnostics import Diagnostics
+from pyglmsens.analysis.least_squares import LeastSquares
+from pyglmsens.analysis.study import Study
+from pyglmsens.analysis.variance import OutputDistribution
+from pyglmsens.core.arrays import Floats
+from pyglmsens.present.plots.canvas import BLUE, GREY, RED, label, panel, panels, scatter
+
+
+def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
+    """Draw each run's response against its prediction by a fit that left it out."""
+    ax, centre = panel(ax, (5, 4.6)), float(study.problem.y.mean())
+    scatter(ax, study.fit.held_out, study.problem.y)
+    ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    ax.set(xlabel="Held-out prediction", ylabel=f"Observed {label(study.response)}")
+    return ax
+
+
+def plot_distribution(output: OutputDistribution, *, ax: Axes | None = None) -> Axes:
+    """Draw the output's histogram, with its median and central 90%."""
+    ax = panel(ax)
+    ax.hist(output.samples, bins=int(np.clip(len(output.samples) ** 0.5, 8, 70)), density=True, color=BLUE, alpha=0.7)
+    for share, style, name in ((0.5, "-", "median"), (0.05, "--", "5% and 95%"), (0.95, "--", None)):
+        ax.axvline(output.quantile(share), color="black", linestyle=style, linewidth=0.9, label=name)
+    ax.set(xlabel=label(output.response), ylabel="Density")
+    ax.legend(fontsize=8, frameon=False)
+    return ax
+
+
+def _trend(ax: Axes, x: Floats, y: Floats) -> None:
+    groups = np.array_split(np.argsort(x), int(np.clip(len(x) // 12, 1, 15)))
+    ax.plot([x[rows].mean() for rows in groups], [y[rows].mean() for rows in groups], color=RED, linewidth=1.2)
+
+
+def plot_residuals(result: LeastSquares | Diagnostics, *, ax: Any = None) -> list[Axes]:
+    """Draw the four panels of R's ``plot.lm``, on four axes, naming the three most extreme rows in each."""
+    fit = result.refit if isinstance(result, Diagnostics) else result
+    rows = fit.influence.fillna({"standardized": 0.0, "cooks_distance": 0.0})
+    fitted, standardized = rows.fitted.to_numpy(), rows.standardized.to_numpy()
+    quantiles = special.ndtri((standardized.argsort().argsort() + 0.5) / len(rows))
+    contents = (
+        ("Residuals against fitted", "Fitted", fitted, "Residual", rows.residual.to_numpy()),
+        ("Normal Q-Q", "Normal quantile", quantiles, "Standardised residual", standardized),
+        ("Scale and location", "Fitted", fitted, "√|standardised residual|", np.sqrt(np.abs(standardized))),
+        ("Residuals against leverage", "Leverage", rows.leverage.to_numpy(), "Standardised residual", standardized),
+    )
+    axes = panels(ax, 2, 2, (9, 7))
+    for one, (title, x_name, x, y_name, y) in zip(axes, contents, strict=True):
+        scatter(one, x, y)
+        one.set(xlabel=x_name, ylabel=y_name)
+        one.set_title(title, fontsize=10)
+        for k in np.argsort(-(rows.cooks_distance.to_numpy() if one is axes[3] else np.abs(y)))[:3]:
+            one.annotate(label(rows.index[k], 12), (x[k], y[k]), xytext=(3, 2), textcoords="offset points", fontsize=7)
+        if x is fitted:
+            _trend(one, x, y)
+    axes[0].axhline(0, color=GREY, linewidth=0.8)
+    axes[1].axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+    leverage = np.linspace(1e-4, 0.999, 400)
+    contour = np.sqrt(0.5 * rows.leverage.sum() * (1 - leverage) / leverage)
+    axes[3].set(xlim=(0, 1.08 * rows.leverage.max()), ylim=axes[3].get_ylim())
+    axes[3].plot(leverage, np.column_stack([contour, -contour]), "--", color=RED, linewidth=0.8)
+    return axes
