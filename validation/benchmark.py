@@ -81,13 +81,14 @@ def time_cross_validation(X: Floats, y: Floats, seed: int, seconds: float) -> tu
 
 def time_ranking(X: Floats, y: Floats, seed: int, seconds: float) -> dict[str, float]:
     """Return times per resample."""
-    r_data, n_boot = in_r(X, y), 20 if X.size < 300_000 else 4
+    # R's time per resample does not depend on their number, so it gets fewer of the slow ones.
+    r_data, counts = in_r(X, y), {"ours": 20, "threads": 20, "R": 20 if X.size < 300_000 else 3}
     runs = {
-        "ours": lambda: gs.stable_ranking(X, y, n_boot=n_boot, seed=seed, n_jobs=1),
-        "threads": lambda: gs.stable_ranking(X, y, n_boot=n_boot, seed=seed),
-        "R": lambda: robjects.r["bootstrap_loop"](*r_data, seed, n_boot),
+        "ours": lambda: gs.stable_ranking(X, y, n_boot=counts["ours"], seed=seed, n_jobs=1),
+        "threads": lambda: gs.stable_ranking(X, y, n_boot=counts["threads"], seed=seed),
+        "R": lambda: robjects.r["bootstrap_loop"](*r_data, seed, counts["R"]),
     }
-    return {name: spent / n_boot for name, spent in fastest(runs, seconds).items()}
+    return {name: spent / counts[name] for name, spent in fastest(runs, seconds).items()}
 
 
 def main(

@@ -28,10 +28,13 @@ class Diagnostics(Result):
         """Format the terms that most splits select, surest first."""
         assert self.inference is not None
         table = self.inference[np.isfinite(self.inference.lower)].sort_values("p_value", kind="stable").head(most)
+        # Enough digits to show where the ends differ.
+        precision = np.log10(1 + table.estimate.abs() / (table.upper - table.lower).clip(1e-300))
+        rows = list(table.assign(digits=(precision + 2.5).clip(3, 10).astype(int)).itertuples())
         return {
             "term": list(table.index),
-            "estimate": [number(value) for value in table.estimate],
-            "95% interval": [f"{number(a)} to {number(b)}" for a, b in zip(table.lower, table.upper, strict=True)],
+            "estimate": [number(row.estimate, row.digits) for row in rows],
+            "95% interval": [f"{number(row.lower, row.digits)} to {number(row.upper, row.digits)}" for row in rows],
             "p-value": ["< 1e-15" if value < 1e-15 else number(value, 2) for value in table.p_value],
         }
 

@@ -11,6 +11,7 @@ from pyglmsens.core.problem import Problem
 
 _CHANCE = 0.005  # of a false alarm, for each kind, over all its candidates
 _WORTHWHILE = 0.05  # the share of the residual variance that one term must explain
+_GOOD_ENOUGH = 1e-3  # residuals this small beside the response's spread call for no more terms
 _LEADERS = 25  # columns that are tried in pairs and for jumps
 _CURVES = 2000  # columns that are tried for powers
 _FEWEST_BESIDE_JUMP = 5
@@ -109,7 +110,7 @@ def find_missed(problem: Problem, Q: Floats, residual: Floats, sizes: Floats, de
     order = np.argsort(-np.abs(sizes), kind="stable")
     order = order[~np.isin(order, problem.redundancy.constant)]
     noise = np.linalg.norm(residual) / np.linalg.norm(np.sqrt(problem.weights))
-    if len(Q) - Q.shape[1] < 10 or not len(order) or noise <= 1e-9 * problem.response_scale():
+    if len(Q) - Q.shape[1] < 10 or not len(order) or noise <= _GOOD_ENOUGH * problem.response_scale():
         return []
     scan, leaders, owner = _Scan(problem, Q, residual), order[:_LEADERS].tolist(), problem.inputs.input_of_column
     found = [max((scan.curve(order[:_CURVES], degree + k) for k in (1, 2)), key=lambda one: one.gain)]

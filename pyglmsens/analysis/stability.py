@@ -70,7 +70,7 @@ class StableSelection(Result):
 
 def _first_inputs(problem: Problem, rows: Ints, q: int, workers: Workers, store: Store) -> Bools:
     """Return the inputs in the Lasso just before it first holds more than q."""
-    design = Design(problem.on_rows(rows), None, workers, store, use_gram=False)
+    design = Design(problem.on_rows(rows), None, workers, store, grams="none")
     path = ExactPath(design, design.subproblem(0, workers), 1, workers.stop)
 
     def support(level: float) -> Bools:

@@ -10,9 +10,9 @@ from pyglmsens.core.fit import Fit
 from pyglmsens.models.fitting import Job, Method
 from pyglmsens.models.normal_prior import Posterior, Regression, refuse_if_too_large
 
-_MOST_ROUNDS, _MOST_RETURNS = 1000, 20
-_LEAST_GAIN = 1e-3  # in the log evidence, per round
-_WORTH_RETURNING = 2.0  # a dropped column's squared signal-to-noise ratio; at 1 it would gain exactly nothing
+_MOST_ROUNDS, _MOST_WAVES = 1000, 30
+_LEAST_GAIN = 1e-2  # in the log evidence, per round
+_WORTH_ENTERING = 2.0  # a column's squared signal-to-noise ratio; at 1 it would gain exactly nothing
 _LARGEST_RATIO = 1e11  # of a coefficient's prior variance to the noise in its estimate
 
 
@@ -43,19 +43,22 @@ def _settle(everything: Regression, ratios: Floats, stop: Ints) -> Posterior | N
 def maximise_evidence(Z: Floats, y: Floats, stop: Ints) -> tuple[Floats, Floats, float]:
     """Return the coefficients, their prior variances as multiples of the noise's, and the noise's."""
     (n, p), data = Z.shape, Regression(Z, y)
-    theta, ratios = np.zeros(p), (Z.any(axis=0) & y.any()) / p
-    for returns_left in range(_MOST_RETURNS, -1, -1):
+    (theta, ratios), posterior, noise = np.zeros((2, p)), None, float(y @ y) / data.freedom
+    varying = Z.any(axis=0)
+    # Columns enter in waves: a small effect shows only once the larger ones no longer count as noise.
+    for _ in range(_MOST_WAVES if noise else 0):
+        out = np.flatnonzero((ratios == 0) & varying)
+        if not len(out):
+            break
+        room = np.maximum(posterior.unexplained(data, out) if posterior else np.full(len(out), n), 1e-10 * n)
+        signal = ((y - Z @ theta) @ Z)[out] ** 2 / (room * noise)
+        if not (entering := signal > _WORTH_ENTERING).any():
+            break
+        ratios[out[entering]] = np.minimum((signal - 1) / room, _LARGEST_RATIO / n)[entering]
         if (posterior := _settle(data, ratios, stop)) is None:
             return np.zeros(p), np.zeros(p), float(y @ y) / data.freedom
         theta[:] = 0.0
         theta[ratios > 0], noise = posterior.mean, posterior.misfit / data.freedom
-        # A small effect is dropped early, while larger ones still count as noise, and must be let back in.
-        out = np.flatnonzero(ratios == 0)
-        room = np.maximum(posterior.unexplained(Z[:, out]), 1e-10 * n) if len(out) else np.zeros(0)
-        signal = ((y - Z @ theta) @ Z[:, out]) ** 2 / (room * noise)
-        if not (returning := signal > _WORTH_RETURNING).any() or not returns_left:
-            break
-        ratios[out[returning]] = np.minimum((signal - 1) / room, _LARGEST_RATIO / n)[returning]
     return theta, ratios, noise
 
 

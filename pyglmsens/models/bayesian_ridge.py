@@ -53,18 +53,16 @@ class RidgePosterior:
     def draw(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
         """Return draws of the coefficients (count by columns) and of sigma."""
         spectrum, points = self._spectrum, random.choice(_GRID, count, p=self.weights)
-        penalties = self.penalties[points, None]
-        sigmas = np.sqrt(self._noise_scales()[points] / random.gamma(self._shape, size=count))[:, None]
-        precision, noise = spectrum.values + penalties, sigmas * random.standard_normal((count, len(spectrum.V)))
-        if spectrum.rank == len(spectrum.V):
-            return (spectrum.singular * spectrum.along / precision + noise / np.sqrt(precision)) @ spectrum.V.T, sigmas[
-                :, 0
-            ]
-        # Directions that the data do not reach keep their prior.
-        reached = spectrum.singular * spectrum.along / precision + noise @ spectrum.V * (
-            precision**-0.5 - penalties**-0.5
-        )
-        return reached @ spectrum.V.T + noise / np.sqrt(penalties), sigmas[:, 0]
+        sigmas = np.sqrt(self._noise_scales()[points] / random.gamma(self._shape, size=count))
+        # Start from the prior, and narrow it in the directions that the data reach.
+        draws = random.standard_normal((count, len(spectrum.V)))
+        draws *= (sigmas / np.sqrt(self.penalties[points]))[:, None]
+        precision = spectrum.values + self.penalties[:, None]
+        reached = draws @ spectrum.V
+        reached *= (np.sqrt(self.penalties[:, None] / precision) - 1)[points]
+        reached += (spectrum.singular * spectrum.along / precision)[points]
+        draws += reached @ spectrum.V.T
+        return draws, sigmas
 
     def held_out_residuals(self) -> Floats:
         """Leave each row out of the fit and of the penalty's posterior too."""

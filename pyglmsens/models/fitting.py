@@ -34,7 +34,7 @@ class Job:
     @cached_property
     def whole(self) -> Subproblem:
         """All rows in unit scale, for methods that need no folds."""
-        return Design(self.problem, None, self.workers, Store(), use_gram=False).subproblem(0, self.workers)
+        return Design(self.problem, None, self.workers, Store(), grams="none").subproblem(0, self.workers)
 
     def fit(
         self, whole: Subproblem, theta: Floats, held_out: Floats, folds: Any, tuned: Mapping[str, float], **more: Any

@@ -3,6 +3,7 @@
 Work is done on whichever is smaller, the columns' Gram matrix or the rows'.
 """
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -23,17 +24,26 @@ def refuse_if_too_large(label: str, n: int, p: int) -> None:
 
 
 class Regression:
-    """Centred data in unit scale."""
+    """Centred data in unit scale, seen through some of the columns."""
 
-    def __init__(self, Z: Floats, y: Floats, gram: Floats | None = None) -> None:
-        self.Z, self.y, self.pulls = Z, y, Z.T @ y
+    def __init__(self, Z: Floats, y: Floats) -> None:
+        self._all, self.y, self.pulls, self.columns = Z, y, Z.T @ y, np.arange(Z.shape[1])
         self.freedom = len(y) - 1  # one is spent on the intercept
-        if gram is None and Z.shape[1] <= 1.5 * len(y):
-            gram = Z.T @ Z
-        self.gram = gram
+        self.gram = Z.T @ Z if Z.shape[1] <= 1.5 * len(y) else None
+
+    @cached_property
+    def Z(self) -> Floats:
+        return self._all[:, self.columns]
 
     def on_columns(self, kept: Ints) -> "Regression":
-        return Regression(self.Z[:, kept], self.y, None if self.gram is None else self.gram[np.ix_(kept, kept)])
+        part = copy(self)
+        vars(part).pop("Z", None)
+        part.columns, part.pulls = self.columns[kept], self.pulls[kept]
+        if self.gram is not None:
+            part.gram = self.gram.take(kept, axis=0).take(kept, axis=1)
+        elif len(kept) <= len(self.y):
+            part.gram = part.Z.T @ part.Z
+        return part
 
 
 class Posterior:
@@ -80,9 +90,13 @@ class Posterior:
             return np.square(inverse @ self._scaled).sum(axis=0)
         return 1 - np.einsum("ij,ij->j", inverse, inverse)
 
-    def unexplained(self, columns: Floats) -> Floats:
-        """Return z' (I + Z diag(ratios) Z')^-1 z for each of some other columns."""
+    def unexplained(self, everything: Regression, others: Ints) -> Floats:
+        """Return z' (I + Z diag(ratios) Z')^-1 z for each of some other columns of the whole data."""
         if self._data.gram is None:
-            return np.square(blas.dtrsm(1.0, self._lower, columns, lower=True)).sum(axis=0)
-        shared = blas.dtrsm(1.0, self._lower, self._roots[:, None] * (self._data.Z.T @ columns), lower=True)
-        return np.square(columns).sum(axis=0) - np.square(shared).sum(axis=0)
+            return np.square(blas.dtrsm(1.0, self._lower, everything.Z[:, others], lower=True)).sum(axis=0)
+        if everything.gram is None:
+            products = self._data.Z.T @ everything.Z[:, others]
+        else:
+            products = everything.gram.take(self._data.columns, axis=0).take(others, axis=1)
+        shared = blas.dtrsm(1.0, self._lower, self._roots[:, None] * products, lower=True)
+        return len(self._data.y) - np.square(shared).sum(axis=0)  # in unit scale, z'z is n

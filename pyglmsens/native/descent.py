@@ -71,7 +71,7 @@ def new_descent(
 ) -> Descent:
     p, n = len(penalty), len(train.weights)
     # With many more active columns than rows, updating the residual is cheaper than using their products.
-    block = store.matrix(p, p) if len(train.gram) else store.matrix(min(p, max(8 * n, 500)), min(p, 2 * n))
+    block = store.matrix(min(p, max(8 * n, 500)), p if len(train.gram) else min(p, 2 * n))
     place, column, visits = np.full((3, p), -1)
     counts = np.zeros(7, np.int64)
     counts[_COMPACT] = 1

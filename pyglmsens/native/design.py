@@ -1,6 +1,7 @@
 """The data of one cross-validation, prepared once and shared by all its training sets."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,9 +11,14 @@ from pyglmsens.core.workers import Workers
 from pyglmsens.native import memory, moments
 from pyglmsens.native.training import TrainingSet, products
 
+WIDEST_WITH_GRAM = 4  # columns per row
 _PANEL = 256  # columns per matrix product. Fixed, so that rounding does not depend on the number of threads
 _CELLS_PER_TASK = 2**20
 _NO_GRAM = np.empty((0, 0))
+
+# How products of columns are found: on demand; from one Gram matrix, less the held-out rows' part on demand; or
+# from a Gram matrix for each training set, which pays only if most of it will be used.
+Grams = Literal["none", "shared", "each"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +37,7 @@ class Subproblem:
 
     def without_gram(self) -> "Subproblem":
         """Let go of the largest array, once the solver is done with it."""
-        return replace(self, train=self.train._replace(gram=_NO_GRAM))
+        return replace(self, train=self.train._replace(gram=_NO_GRAM, surplus=_NO_GRAM))
 
     def usable(self, penalty: Floats) -> Floats:
         """Return the penalty factors with Inf for constant columns, and for all if the response is constant."""
@@ -83,7 +89,7 @@ class Design:
         workers: Workers,
         store: memory.Store,
         *,
-        use_gram: bool,
+        grams: Grams,
         standardize: bool = True,
         intercept: bool = True,
     ) -> None:
@@ -100,7 +106,8 @@ class Design:
         self._shares = np.append(before[:-1] + after[1:], 1.0)
         self._measure(problem, workers, standardize, intercept)
         self._held_products: list[Floats] = []
-        self._total = self._total_products(workers) if use_gram else None
+        self._grams, self._equal_weights = grams, bool(self.weights.min() == self.weights.max())
+        self._total = _NO_GRAM if grams == "none" else self._total_products(workers)
 
     def _measure(self, problem: Problem, workers: Workers, standardize: bool, intercept: bool) -> None:
         n, p = problem.X.shape
@@ -150,40 +157,41 @@ class Design:
 
     def _total_products(self, workers: Workers) -> Floats:
         size, n = len(self.data), len(self.rows)
-        self._equal_weights = bool(self.weights.min() == self.weights.max())
-        if not 0 < self.n_folds * size <= 2 * n:
-            return self._cross_products(0, n, workers)
-        # Keeping every fold's products takes little more room than the data, and halves the arithmetic.
-        self._held_products = workers.map(
-            lambda f: self._cross_products(self.starts[f], self.stops[f], workers.inline()),
-            range(self.n_folds),
-            "Preparing",
-        )
-        total = self.store.matrix(size, size)
-        total.fill(0.0)
-        for held in self._held_products:
-            moments.add_triangle(held, total)
+        if self._grams == "each" and 0 < self.n_folds * size <= 2 * n:
+            # Keeping every fold's products takes little more room than the data, and halves the arithmetic.
+            self._held_products = workers.map(
+                lambda f: self._cross_products(self.starts[f], self.stops[f], workers.inline()),
+                range(self.n_folds),
+                "Preparing",
+            )
+            total = self.store.matrix(size, size)
+            total.fill(0.0)
+            for f, held in enumerate(self._held_products, 1):
+                moments.accumulate(held, 1.0, total, f == self.n_folds)
+            return total
+        total = self._cross_products(0, n, workers)
+        moments.accumulate(total, 0.0, total, True)
         return total
 
     def subproblem(self, f: int, workers: Workers) -> Subproblem:
         """Build training set ``f``. Each can be built only once."""
-        start, stop, size = int(self.starts[f]), int(self.stops[f]), len(self.data)
+        start, stop, size, share = int(self.starts[f]), int(self.stops[f]), len(self.data), self._shares[f]
         weights, residual = memory.vectors(2, len(self.rows))
-        np.divide(self.weights, self._shares[f], out=weights[: len(self.rows)])
+        np.divide(self.weights, share, out=weights[: len(self.rows)])
+        factors, gram, surplus = self._factors[f], self._total, np.empty((size, 0))
+        if self._delicate[f][factors > 0].any():
+            gram = _NO_GRAM  # subtraction would lose the digits of a column that varies mostly in the held-out rows
+        elif start < stop and self._grams == "each":
+            gram = self._held_products[f] if self._held_products else self._cross_products(start, stop, workers)
+            moments.accumulate(self._total, -1.0, gram, True)
+        elif start < stop and self._grams == "shared":
+            surplus = self.store.matrix(size, stop - start)
+            surplus[:, stop - start :] = 0.0
+            np.multiply(self.data[:, start:stop], np.sqrt(weights[start:stop]), out=surplus[:, : stop - start])
         weights[start:stop] = 0.0
-        means, factors = self._means[f], self._factors[f]
-        train = TrainingSet(self.data, weights, means, factors, self._norms[f], _NO_GRAM, residual, np.empty(size))
-        if self._total is not None:
-            if start == stop:
-                gram = self.store.matrix(size, size)
-            else:
-                gram = self._held_products[f] if self._held_products else self._cross_products(start, stop, workers)
-            # Equal weights were left out of the products, to save a copy of the data.
-            share = self._shares[f] / (self.weights[0] if self._equal_weights else 1.0)
-            moments.standardise_gram(self._total, gram, start < stop, share, means, factors)
-            # Subtraction has lost the digits of columns that vary mostly in the held-out rows.
-            for j in np.flatnonzero(self._delicate[f] & (factors > 0)).tolist():
-                products(train, j, np.arange(size), size, gram[j])
-                gram[:, j] = gram[j, :size]
-            train = train._replace(gram=gram)
+        # Equal weights were left out of the products, to save a copy of the data.
+        source = (gram, (self.weights[0] if self._equal_weights else 1.0) / share, surplus)
+        train = TrainingSet(
+            self.data, weights, self._means[f], factors, self._norms[f], *source, residual, np.empty(size)
+        )
         return Subproblem(train, start, stop, self._centres[f], self._scales[f])

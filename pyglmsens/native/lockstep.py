@@ -13,11 +13,9 @@ from pyglmsens.core.errors import ConvergenceWarning, warn
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers
-from pyglmsens.native.design import Design
+from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
 from pyglmsens.native.memory import Store
 from pyglmsens.native.paths import ExactPath, Path
-
-_LARGEST_GRAMS = 2**30  # bytes for all training sets' Gram matrices, or eight times the data if that is more
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +43,10 @@ class Lockstep:
 
     def __init__(self, problem: Problem, foldid: Ints, workers: Workers, store: Store, *, grams: bool = True) -> None:
         n, p = problem.X.shape
-        grams = grams and p <= 3 * n and 8 * (foldid.max() + 1) * p * p <= max(_LARGEST_GRAMS, 64 * n * p)
+        # All training sets are alive at once, so each has its own Gram matrix only if that takes little room.
+        kind: Grams = "each" if foldid.max() * p <= 4 * n else "shared" if p <= WIDEST_WITH_GRAM * n else "none"
         self.problem, self.foldid, self.workers = problem, foldid, workers
-        self.design = design = Design(problem, foldid, workers, store, use_gram=bool(grams))
+        self.design = design = Design(problem, foldid, workers, store, grams=kind if grams else "none")
         self.subs = workers.map(lambda f: design.subproblem(f, workers.inline()), range(design.n_folds + 1))
         # A constant response has no unit scale, so its error is found here.
         self._null_losses = np.zeros(design.n_folds)

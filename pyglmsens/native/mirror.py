@@ -13,7 +13,7 @@ from pyglmsens.core.path import GlmnetPath, positions_on, rows_at
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native import descent
-from pyglmsens.native.design import Design, Subproblem
+from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams, Subproblem
 from pyglmsens.native.memory import Store
 from pyglmsens.native.training import new_screen
 
@@ -80,9 +80,9 @@ def _solve_path(design: Design, f: int, options: PathOptions, workers: Workers) 
 def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers, store: Store) -> Design:
     n, p = problem.X.shape
     # Most of a long path's columns become active when they are few beside the rows.
-    use_gram = p <= 2 * n
+    grams: Grams = "each" if p <= n else "shared" if p <= WIDEST_WITH_GRAM * n else "none"
     return Design(
-        problem, foldid, workers, store, use_gram=use_gram, standardize=options.standardize, intercept=options.intercept
+        problem, foldid, workers, store, grams=grams, standardize=options.standardize, intercept=options.intercept
     )
 
 

@@ -98,27 +98,17 @@ def centre_and_measure(
 
 
 @kernel
-def standardise_gram(total: Floats, gram: Floats, subtract: bool, share: float, means: Floats, factors: Floats) -> None:
-    """Turn the held-out rows' cross-products in ``gram`` into the training set's Gram matrix, in place.
-
-    Only lower triangles are read. Each tile is mirrored while it is still in the cache.
-    """
-    size = len(total)
+def accumulate(source: Floats, sign: float, target: Floats, mirror: bool) -> None:
+    """Set the lower triangle of ``target`` to that of ``source + sign * target``, and mirror it if asked."""
+    size = len(source)
     for top in range(0, size, _TILE):
         bottom = min(top + _TILE, size)
         for j in range(top, bottom):
-            row, whole, mean, factor = gram[j], total[j], means[j], factors[j]
+            row, other = target[j], source[j]
             for k in range(j + 1):
-                held = row[k] if subtract else 0.0
-                row[k] = ((whole[k] - held) / share - mean * means[k]) * factor * factors[k]
-        for k in range(bottom):
-            row = gram[k]
+                row[k] = other[k] + sign * row[k]
+        # Mirrored while the rows are still in the cache.
+        for k in range(bottom if mirror else 0):
+            row = target[k]
             for j in range(max(top, k + 1), bottom):
-                row[j] = gram[j, k]
-
-
-@kernel
-def add_triangle(source: Floats, total: Floats) -> None:
-    for j in range(len(total)):
-        for k in range(j + 1):
-            total[j, k] += source[j, k]
+                row[j] = target[j, k]

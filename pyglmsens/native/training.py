@@ -26,7 +26,9 @@ class TrainingSet(NamedTuple):
     means: Floats
     factors: Floats  # 0 for a column that is constant here
     norms: Floats  # each column's weighted sum of squares
-    gram: Floats  # all products of columns, or no rows if they are computed on demand
+    gram: Floats  # raw products of all columns, or no rows if they are computed on demand
+    gram_weight: float  # turns those into weighted means
+    surplus: Floats  # (p + 1, any): weighted held-out rows that the Gram matrix includes, and that must come off
     residual: Floats  # scratch, as long as a column
     scratch: Floats  # one value per column
 
@@ -84,9 +86,13 @@ def add_column(train: TrainingSet, j: int, amount: float, weighted: Floats) -> N
 def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats) -> None:
     """Set ``out[k]`` to the weighted product of column j and ``columns[k]``."""
     if len(train.gram):
-        row = train.gram[j]
+        row, mean, factor = train.gram[j], train.means[j], train.factors[j]
+        blas.dot_rows(train.surplus, columns, count, train.surplus[j], train.surplus.shape[1], out)
         for k in range(count):
-            out[k] = row[columns[k]]
+            other = columns[k]
+            out[k] = (
+                (row[other] * train.gram_weight - out[k] - mean * train.means[other]) * factor * train.factors[other]
+            )
     else:
         weighted = train.residual
         for i in range(len(weighted)):
@@ -96,40 +102,61 @@ def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats)
 
 
 @subkernel
-def find_residual(train: TrainingSet, columns: Ints, theta: Floats, count: int, start: int, stop: int) -> None:
-    """Set rows ``start:stop`` of ``train.residual`` for coefficients ``theta`` on ``columns``."""
+def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, start: int, stop: int, out: Floats) -> None:
+    """Combine the response's row and those of ``columns`` as the residual does, after ``_raw_slopes``."""
     response = len(train.means) - 1
-    level = -train.means[response] * train.factors[response]
+    y, part, factor = rows[response, start:], out[start:], train.factors[response]
+    for i in range(stop - start):
+        part[i] = y[i] * factor
+    blas.add_rows(rows, columns, train.scratch, count, start, stop, out)
+
+
+@subkernel
+def _raw_slopes(train: TrainingSet, columns: Ints, theta: Floats, count: int) -> float:
+    """Put the residual's multiples of the stored columns in ``train.scratch``, and return that combination's mean."""
+    mean = train.means[-1] * train.factors[-1]
     for k in range(count):
         train.scratch[k] = -theta[k] * train.factors[columns[k]]
-        level -= train.scratch[k] * train.means[columns[k]]
-    y, out, factor = train.data[response, start:], train.residual[start:], train.factors[response]
+        mean += train.scratch[k] * train.means[columns[k]]
+    return mean
+
+
+@subkernel
+def find_residual(train: TrainingSet, columns: Ints, theta: Floats, count: int, start: int, stop: int) -> None:
+    """Set rows ``start:stop`` of ``train.residual`` for coefficients ``theta`` on ``columns``."""
+    mean, part = _raw_slopes(train, columns, theta, count), train.residual[start:]
+    _combine(train, train.data, columns, count, start, stop, train.residual)
     for i in range(stop - start):
-        out[i] = y[i] * factor + level
-    blas.add_rows(train.data, columns, train.scratch, count, start, stop, train.residual)
+        part[i] -= mean
 
 
 @subkernel
 def _gradients_from_gram(train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int) -> int:
-    p, dense = len(train.means) - 1, screen.dense
+    p, dense, found, width = len(train.means) - 1, screen.dense, screen.found, train.surplus.shape[1]
     outside = 0
     for j in range(p):
-        screen.found[outside] = j
+        found[outside] = j
         outside += screen.bars[j] < math.inf
-    for j in range(p):
-        dense[j] = 0.0
+    mean = _raw_slopes(train, columns, theta, count)
+    _combine(train, train.surplus, columns, count, 0, width, train.residual)
     # Read whichever rows are fewer: those of the columns outside, or those of the columns in the model.
     if outside < count:
+        for j in range(p):
+            dense[j] = 0.0
         for k in range(count):
-            dense[columns[k]] = theta[k]
-        blas.dot_rows(train.gram, screen.found, outside, dense, p, train.scratch)
+            dense[columns[k]] = train.scratch[k]
+        dense[p] = train.factors[p]
+        blas.dot_rows(train.gram, found, outside, dense, p + 1, train.scratch)
     else:
-        blas.add_rows(train.gram, columns, theta, count, 0, p, dense)
+        _combine(train, train.gram, columns, count, 0, p, dense)
         for k in range(outside):
-            train.scratch[k] = dense[screen.found[k]]
+            train.scratch[k] = dense[found[k]]
+    blas.dot_rows(train.surplus, found, outside, train.residual, width, dense)
     for k in range(outside):
-        j = screen.found[k]
-        screen.gradients[j] = train.gram[p, j] - train.scratch[k]
+        j = found[k]
+        screen.gradients[j] = (train.scratch[k] * train.gram_weight - dense[k] - train.means[j] * mean) * train.factors[
+            j
+        ]
     return outside
 
 
