@@ -40,4 +40,4 @@ class Result:
         return self.summary().text()
 
     def _repr_html_(self) -> str:
-        return self.summary().html()
+        return self.summary()._repr_html_()

@@ -12,7 +12,7 @@ Table = dict[str, list[str]]  # cells by column; the first column labels the row
 MOST_ROWS_SHOWN = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Summary:
     heading: Sequence[str]
     tables: Sequence[Table] = ()
@@ -22,7 +22,10 @@ class Summary:
         blocks = [map(_wrapped, self.heading), *map(_aligned, self.tables), map(_wrapped, self.notes)]
         return "\n\n".join(filter(None, map("\n".join, blocks)))
 
-    def html(self) -> str:
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
         body = _tagged("p", self.heading) + "".join(map(_html_table, self.tables)) + _tagged("p", self.notes)
         # The classes stop MathJax from reading a name such as $a$ as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -161,7 +161,7 @@ class InputSpace:
         return self.summary().text()
 
     def _repr_html_(self) -> str:
-        return self.summary().html()
+        return self.summary()._repr_html_()
 
 
 def _quantiles(distribution: Any, shares: Floats) -> Floats:

@@ -13,7 +13,7 @@ from pyglmsens.models.fitting import Job, Method
 from pyglmsens.native.design import Design, Subproblem
 from pyglmsens.native.paths import Path
 
-MOST_COLUMNS = 500  # the program is dense, and its time grows with about the fourth power of this
+MOST_COLUMNS = 1200  # the program is dense, and takes about a minute at this size
 _DEEPEST_POINT = 7 * grid.STEPS_PER_DECADE  # HiGHS's tolerances allow no smaller lambda
 
 
@@ -80,7 +80,7 @@ def dantzig(
     seed: int | None = None,
     n_jobs: int | None = None,
 ) -> Fit:
-    """Minimise ``sum(|b|)`` subject to ``|Z'(y - Zb)| <= n * lambda``, for at most 500 standardised columns Z.
+    """Minimise ``sum(|b|)`` subject to ``|Z'(y - Zb)| <= n * lambda``, for at most 1200 standardised columns Z.
 
     Lambda is chosen by cross-validation.
     """

@@ -70,7 +70,7 @@ def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) ->
         raise InputError("This study has no second-order terms. Analyse again with interactions=True or degree=2.")
     pairs, effects = terms.columns[second_order], study.fit.effects[second_order]
     involvement = np.bincount(pairs.ravel(), np.repeat(np.abs(effects), 2))
-    shown = np.sort(np.argsort(-involvement, kind="stable")[: min(top, len(np.unique(pairs)))])
+    shown = np.sort(np.lexsort((-np.abs(study.fit.effects[: len(involvement)]), -involvement))[:top])
     inside = np.isin(pairs, shown).all(axis=1)
     first, second = np.searchsorted(shown, pairs[inside]).T
     grid = np.zeros((len(shown), len(shown)))

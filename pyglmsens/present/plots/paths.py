@@ -26,6 +26,8 @@ def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:
 
 
 def _count_nonzero(ax: Axes, lambdas: Floats, df: Ints) -> None:
+    if ax.get_xscale() != "log":
+        return  # a secondary axis cannot follow the scale of a path that reaches 0
     marks = np.unique(np.linspace(0, len(df) - 1, 7).round().astype(int))
     top = ax.secondary_xaxis("top")
     top.set_xticks(lambdas[marks], [str(count) for count in df[marks]], fontsize=8)

@@ -65,5 +65,6 @@ def plot_residuals(result: LeastSquares | Diagnostics, *, ax: Any = None) -> lis
     leverage = np.linspace(1e-4, 0.999, 400)
     contour = np.sqrt(0.5 * rows.leverage.sum() * (1 - leverage) / leverage)
     axes[3].set(xlim=(0, 1.08 * rows.leverage.max()), ylim=axes[3].get_ylim())
+    axes[3].locator_params(axis="x", nbins=5)
     axes[3].plot(leverage, np.column_stack([contour, -contour]), "--", color=RED, linewidth=0.8)
     return axes
