@@ -20,7 +20,9 @@ mpl.use("Agg")
 
 
 def marked(paths, needs_r):
-    return [pytest.param(p, id=p.name, marks=[pytest.mark.live_r] if needs_r(p.read_text("utf-8")) else []) for p in paths]
+    return [
+        pytest.param(p, id=p.name, marks=[pytest.mark.live_r] if needs_r(p.read_text("utf-8")) else []) for p in paths
+    ]
 
 
 PAGES = [page for page in sorted((ROOT / "docs").glob("*.md")) if "```python" in page.read_text("utf-8")]
@@ -61,7 +63,9 @@ def test_the_reference_names_everything_public():
     assert [name for name in (*gs.__all__, *gs.plots.__all__) if not re.search(rf"`\.?{name}\b", text)] == []
 
 
-@pytest.mark.parametrize("path", marked(sorted((ROOT / "notebooks").glob("*.ipynb")), lambda text: "gs.validate" in text))
+@pytest.mark.parametrize(
+    "path", marked(sorted((ROOT / "notebooks").glob("*.ipynb")), lambda text: "gs.validate" in text)
+)
 def test_a_notebook_is_stored_with_its_outputs_and_runs(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")

@@ -4,7 +4,7 @@ import secrets
 
 import numpy as np
 
-from pyglmsens.core.arrays import Ints
+from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.checks import whole_number
 from pyglmsens.core.errors import InputError
 from pyglmsens.core.jit import kernel
@@ -70,10 +70,19 @@ class RRandom:
         """Return ``sample(n, replace = TRUE) - 1``."""
         return self._sample(n, replace=True)
 
+    def uniform(self, n: int) -> Floats:
+        """Return ``runif(n)``."""
+        self._draw_words(n - len(self._unused_words))
+        words, self._unused_words = np.split(self._unused_words, [n])
+        return words / 2**32
+
+    def _draw_words(self, count: int) -> None:
+        fresh = self._twister.random_raw(max(count, 0)).astype(np.int64)
+        self._unused_words = np.concatenate([self._unused_words, fresh])
+
     def _sample(self, n: int, replace: bool) -> Ints:
         out = np.empty(n, np.int64)
         while (used := _draw(self._unused_words, np.arange(n), replace, out)) < 0:
-            fresh = self._twister.random_raw(3 * n + 64).astype(np.int64)
-            self._unused_words = np.concatenate([self._unused_words, fresh])
+            self._draw_words(3 * n + 64)
         self._unused_words = self._unused_words[used:]
         return out

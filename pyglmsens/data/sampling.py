@@ -12,7 +12,7 @@ from scipy.stats import qmc
 from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.errors import InputError
-from pyglmsens.core.random import checked_seed
+from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.data.space import InputSpace, read_inputs
 
 DESIGNS = ("lhs", "lhs_optimized", "sobol", "random")
@@ -31,17 +31,21 @@ def as_space(inputs: Any) -> InputSpace:
     )
 
 
-def _unit_cube(method: str, n: int, d: int, random: np.random.Generator) -> Floats:
+def _unit_cube(method: str, n: int, d: int, seed: int) -> Floats:
+    # R's stream is fixed for good, so these two designs can be rebuilt from their seed under any library.
+    stream, random = RRandom(seed), np.random.default_rng(seed % 2**32)
     if method == "random":
-        return random.uniform(size=(n, d))
+        return stream.uniform(n * d).reshape(n, d)
+    if method == "lhs":
+        return np.column_stack([(stream.permutation(n) + stream.uniform(n)) / n for _ in range(d)])
     if method == "sobol":
         if d > qmc.Sobol.MAXDIM:
             raise InputError(f"Sobol' sequences have at most {qmc.Sobol.MAXDIM} inputs. Use a Latin hypercube.")
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # any n is fine for regression
             return qmc.Sobol(d, rng=random).random(n)
-    if method == "lhs_optimized" and n * n * d > _MOST_OPTIMISED:
+    if n * n * d > _MOST_OPTIMISED:
         raise InputError(f"Optimising {n} runs of {d} inputs would take many minutes and gain little. Use 'lhs'.")
-    return qmc.LatinHypercube(d, rng=random, optimization="random-cd" if method == "lhs_optimized" else None).random(n)
+    return qmc.LatinHypercube(d, rng=random, optimization="random-cd").random(n)
 
 
 def _reordered(space: InputSpace, shares: Floats) -> Floats:
@@ -70,7 +74,7 @@ def sample(inputs: Any, n: int, *, method: str = "lhs", seed: int | None = None)
     if n * len(space.names) > _MOST_CELLS:
         raise InputError(f"A design can hold at most {_MOST_CELLS:,} values; this one has {n * len(space.names):,}.")
     method = checks.choice(method, "method", DESIGNS)
-    shares = _unit_cube(method, n, len(space.names), np.random.default_rng(seed % 2**32))
+    shares = _unit_cube(method, n, len(space.names), seed)
     if space.correlation is not None:
         shares = np.clip(shares, 1e-15, 1 - 1e-15)
         latin = method.startswith("lhs")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from pyglmsens.core.folds import FoldPlan
 from pyglmsens.core.random import RRandom
@@ -22,6 +22,7 @@ def test_one_stream_follows_r_through_many_draws(seed):
     r(f"set.seed({seed})")
     for n in (1, 2, 3, 64, 65, 32768, 32769, 70000, 5):
         assert_array_equal(stream.resample(n) + 1, r(f"sample({n}, replace = TRUE)"))
+        assert_allclose(stream.uniform(n), r(f"runif({n})"), rtol=1e-15)
         assert_array_equal(stream.permutation(n) + 1, r(f"sample({n})"))
 
 
