@@ -12,7 +12,10 @@ training_sets <- function(x, y, weights, foldid) {
 }
 
 #' The smallest lambda that selects nothing.
-lambda_max <- function(set, factors = 1) max(0, (abs(crossprod(set$z, set$y)) / factors)[set$usable]) * set$y_scale
+lambda_max <- function(set, factors = 1) {
+  correlations <- abs(crossprod(set$z, set$y))
+  max(0, (correlations / factors)[set$usable & correlations > 1e-13]) * set$y_scale
+}
 
 #' Summarise each set's standardised solutions b at the lambdas, in the form that cv_glmnet returns.
 cross_validated <- function(sets, b, lambda, y, weights, foldid, equal_folds = FALSE) {

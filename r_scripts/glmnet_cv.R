@@ -1,7 +1,7 @@
 # glmnet and cv.glmnet behind one call each, for glmnet 4.1 and 5.
 #
 # On ordinary data these only pass their arguments on. They also cover what glmnet refuses: a single column, a
-# constant response, nothing to penalise, and a fold without weight.
+# response that is constant or that no column explains, nothing to penalise, and a fold without weight.
 
 #' Start R's default generators from a seed, whatever the session was using.
 use_seed <- function(seed) {
@@ -54,8 +54,19 @@ obstacle <- function(x, y, arguments, rows = seq_along(y)) {
   response <- (if (is.null(arguments$offset)) y else y - arguments$offset)[rows]
   if (is_constant(c(response, if (isFALSE(arguments$intercept)) 0))) return("everything")
   factors <- rep_len(if (is.null(arguments$penalty.factor)) 1 else arguments$penalty.factor, ncol(x))
-  any_varies <- function(columns) !is.null(Find(function(j) !is_constant(x[rows, j]), which(columns)))
-  if (any_varies(is.finite(factors) & factors > 0)) "nothing" else if (any_varies(factors == 0)) "penalties" else "everything"
+  if (!is.null(Find(function(j) !is_constant(x[rows, j]), which(factors == 0)))) {
+    varies <- Find(function(j) !is_constant(x[rows, j]), which(is.finite(factors) & factors > 0))
+    return(if (is.null(varies)) "penalties" else "nothing")
+  }
+  # Without unpenalised columns, some column must be correlated with the response.
+  weights <- if (is.null(arguments$weights)) rep(1, length(rows)) else arguments$weights[rows]
+  centred <- function(v) sqrt(weights) * (v - if (isFALSE(arguments$intercept)) 0 else stats::weighted.mean(v, weights))
+  response <- centred(response)
+  correlated <- function(j) {
+    column <- centred(x[rows, j])
+    !is_constant(x[rows, j]) && abs(sum(column * response)) > 1e-13 * sqrt(sum(column^2) * sum(response^2))
+  }
+  if (is.null(Find(correlated, which(is.finite(factors))))) "everything" else "nothing"
 }
 
 #' glmnet(x, y, ...), as plain vectors.
@@ -79,7 +90,7 @@ cv_glmnet <- function(x, y, foldid, ..., type.measure = "mse", grouped = TRUE, a
   arguments <- list(...)
   weights <- if (is.null(arguments$weights)) rep(1, length(y)) else arguments$weights
   fold_weights <- drop(rowsum(weights, foldid))
-  blocked <- vapply(unique(foldid), function(fold) obstacle(x, y, arguments, which(foldid != fold)), "")
+  blocked <- vapply(c(0, unique(foldid)), function(fold) obstacle(x, y, arguments, which(foldid != fold)), "")
   if (all(blocked == "nothing") && all(fold_weights > 0) && max(foldid) >= 3) {
     settings <- list(foldid = foldid, type.measure = type.measure, grouped = grouped, alignment = alignment, keep = keep)
     cv <- call_glmnet(glmnet::cv.glmnet, x, y, c(arguments, settings))

@@ -64,7 +64,7 @@ def test_aliases_are_named_and_share_one_effect(runs, fit):
     X, y = runs
     result = fit(X.assign(twin=3 - X.x1), y)
     assert slopes(result)[0] - slopes(result)[-1] == pytest.approx(slopes(fit(X, y))[0], rel=0.02)
-    assert "x1 = twin" in shown(result)
+    assert "(x1, twin)" in shown(result)
 
 
 def test_a_study_names_columns_that_sum_to_another(runs):

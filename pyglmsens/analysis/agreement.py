@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pyglmsens.analysis.ranking import Ranking
+from pyglmsens.analysis.ties import differ_only_where_tied
 from pyglmsens.core.adaptive import AdaptiveFit
-from pyglmsens.core.arrays import Floats
+from pyglmsens.core.arrays import ROUNDING, Floats
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import counted, listed
 from pyglmsens.core.families import Measure
+from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.tolerances import ADAPTIVE, EXACT, MIRROR, NOISE_FLOOR, TIE
 
@@ -43,13 +45,14 @@ def _largest(*values: Floats) -> float:
 class Yardstick:
     """Puts coefficients and errors on scales that do not depend on the data's units."""
 
-    def __init__(self, problem: Problem, measure: Measure) -> None:
+    def __init__(self, problem: Problem, measure: Measure, path: GlmnetPath) -> None:
         shares = problem.weights / problem.weights.sum()
         self.scales, self.means = problem.column_scales(), shares @ problem.X
         self.y_scale, self.y_mean = problem.response_scale(), float(shares @ problem.response)
         self.power = 1 if measure.key == "mae" else 2
-        # Predictions carry the rounding error of the response's whole size, not just of its spread.
-        self.floor = NOISE_FLOOR.value * self.y_scale + 1e-6 * abs(self.y_mean)
+        self.floor = NOISE_FLOOR.value * self.y_scale
+        # A prediction is a sum of terms that may be far larger than the spread, and has their rounding error.
+        self.rounding = ROUNDING * (abs(self.y_mean) + float((np.abs(self.means) @ np.abs(path.beta)).max()))
 
     def effects(self, cv: CVResult, points: slice) -> Floats:
         return cv.fit.beta[:, points] * self.scales[:, None]
@@ -61,11 +64,11 @@ class Yardstick:
         return max(_relative(*effects, size), _relative(ours.fit.a0[points], theirs.fit.a0[points], level))
 
     def error_difference(self, ours: Floats, theirs: Floats, cvm: Floats) -> float:
-        """Relative to the error itself, for which a typical residual below the floor counts as the floor."""
+        """Relative to the error itself, beyond what the predictions' own rounding explains."""
         residual = cvm ** (1 / self.power)
-        return _relative(
-            ours, theirs, (residual + self.floor) * np.maximum(residual, 1e-9 * self.floor) ** (self.power - 1)
-        )
+        slope = np.maximum(residual, self.rounding) ** (self.power - 1)
+        excess = np.maximum(np.abs(ours - theirs) - self.power * self.rounding * slope, 0.0)
+        return _relative(excess, 0 * excess, (residual + self.floor) * slope)
 
 
 def _choice(name: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, one_se: bool = False) -> Check:
@@ -135,6 +138,12 @@ def excused(checks: list[Check], gap: float, cause: str) -> list[Check]:
 def adaptive_checks(ours: AdaptiveFit, theirs: AdaptiveFit, yardstick: Yardstick) -> list[Check]:
     first = _curve("adaptive stage 1", ours.initial, theirs.initial, yardstick, ADAPTIVE.value)
     second = _curve("adaptive stage 2", ours.cv, theirs.cv, yardstick, ADAPTIVE.value)
+    assert ours.task is not None
+    task, failed = ours.task, [one.name for one in first if one.verdict == "FAIL"]
+    if failed and task.options.tuning != "glmnet" and not any("folds" in name or "sequence" in name for name in failed):
+        unit = yardstick.y_scale if task.options.tuning == "paper" else 1.0
+        if differ_only_where_tied(task.given, ours.initial, theirs.initial, unit):
+            return excused(first + second, 0.0, "The Lasso has more than one solution on these rows.")
     # Stage 2's weights come from the lambda that stage 1 chose.
     if first[-1].verdict == "near-tie" and first[-1].gap is not None:
         second = excused(second, first[-1].gap, "This follows from the near-tie in stage 1.")
@@ -154,7 +163,7 @@ def ranking_checks(
         gap = _support("", ours.effects[b], theirs.effects[b], yardstick).gap if apart[b] <= ADAPTIVE.value else None
         if gap is None:
             checks = refitted(b)
-            ties = [one.gap for one in checks if one.verdict == "near-tie" and "lambda.min" in one.name]
+            ties = [one.gap for one in checks if one.verdict == "near-tie" and "supports" not in one.name]
             gap = None if not ties or any(one.verdict == "FAIL" for one in checks) else ties[0]
         gaps.append(np.inf if gap is None else gap)
         if gap is None:

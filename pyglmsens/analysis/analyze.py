@@ -14,9 +14,9 @@ from pyglmsens.analysis.ranking import rank
 from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
 from pyglmsens.core.columns import as_numbers
-from pyglmsens.core.errors import InputError
+from pyglmsens.core.errors import InputError, counted
 from pyglmsens.core.fit import Fit
-from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.folds import honest_folds
 from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.random import checked_seed
 from pyglmsens.data.files import read_table
@@ -61,6 +61,13 @@ def prepare(runs: Runs, degree: int, interactions: Any, nominal: Any, steps: Any
     terms = make_terms(problem, degree, interactions, _nominal_values(nominal, problem), steps)
     notes = (*problem.notes, *dependence_notes(problem))
     return Prepared(problem, terms, terms.expand(problem), nominal is not None, notes)
+
+
+def _repeat_notes(problem: Problem) -> list[str]:
+    if problem.copies is None:
+        return []
+    repeats = counted(problem.n_rows - problem.n_distinct, "exact repeat")
+    return [f"The runs hold {repeats} of others. Copies are held out together, but still count twice in the fit."]
 
 
 def _nominal_response(given: Any, response: str, data: Prepared, fit: Fit) -> float | None:
@@ -171,7 +178,7 @@ def analyze(
         fit = fit_by(method, data.expanded, seed, n_jobs, nfolds=nfolds, tuning=tuning, backend=backend)
         y0, ranking = _nominal_response(y_nominal, runs.response, data, fit), None
         if n_boot:
-            plan = plan_folds(data.expanded, 10 if nfolds is None else nfolds, None, seed)
+            plan = honest_folds(data.expanded, 10 if nfolds is None else nfolds, None, seed)
             ranking = rank(adaptive_task(data.expanded, plan, tuning), n_boot, data.terms, backend, n_jobs)
         # What the terms inherit from a constant or aliased input has been said of the input.
         own_notes = [note for note in fit.notes if not (data.problem.notes and note in data.expanded.notes)]
@@ -186,6 +193,6 @@ def analyze(
             failed_runs=runs.failed,
             sources=runs.sources,
             reading=runs.reading,
-            notes=(*runs.notes, *data.notes, *own_notes),
+            notes=(*runs.notes, *data.notes, *_repeat_notes(data.problem), *own_notes),
         )
     return studies if several else studies[all_runs[0].response]

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
@@ -17,7 +17,7 @@ from pyglmsens.core import checks
 from pyglmsens.core.arrays import Bools, Floats
 from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError
 from pyglmsens.core.fit import Fit
-from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.folds import honest_folds, shuffled_rows
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.progress import Progress
 from pyglmsens.core.random import RRandom, checked_seed
@@ -125,7 +125,7 @@ class _Judge:
         return np.abs(_sizes(fit, self.data)), measures
 
     def _ranked(self, train: Problem) -> tuple[Floats, dict[str, float]]:
-        task = adaptive_task(train, plan_folds(train, 10, None, self.seed))
+        task = adaptive_task(train, honest_folds(train, 10, None, self.seed))
         found = np.abs(rank(task, self.n_boot, self.data.terms, "native", self.n_jobs).effects)
         # The mean size, shrunk below one resample's worth, only breaks ties.
         return found.mean(axis=0) / (2 * found.max() or 1.0) + (found > 0).sum(axis=0), {}
@@ -143,6 +143,7 @@ def compare(
     n_boot: int = 0,
     degree: int = 1,
     interactions: Any = False,
+    steps: Mapping[str, float] | None = None,
     nominal: Any = None,
     inputs: Any = None,
     ignore: Any = None,
@@ -166,14 +167,14 @@ def compare(
         its significant ones if none is 0.
     n_boot : int
         With resamples, the ROC curves include ``stable_ranking``. Methods rank by the size of their estimates.
-    X, y, degree, interactions, nominal, inputs, ignore, seed, n_jobs
+    X, y, degree, interactions, steps, nominal, inputs, ignore, seed, n_jobs
         As for :func:`analyze`, for one response.
     """
     methods = NAMES if methods == "all" else [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     methods = [checks.choice(method, "method", NAMES) for method in methods]
     seed, repeats = checked_seed(seed), checks.whole_number(repeats, "repeats", least=1)
     n_boot, runs = checks.whole_number(n_boot, "n_boot", least=0), one_response(X, y, inputs=inputs, ignore=ignore)
-    data = prepare(runs, degree, interactions, nominal)
+    data = prepare(runs, degree, interactions, nominal, steps)
     problem = data.expanded
     n_test = round(held_out * problem.n_rows if checks.positive_number(held_out, "held_out") < 1 else held_out)
     available = problem.n_rows - n_test
@@ -190,7 +191,7 @@ def compare(
     else:
         truth = _reference_sizes(reference, data)
     stream = RRandom(seed)
-    shuffled = stream.permutation(problem.n_rows)
+    shuffled = shuffled_rows(problem, stream)
     judge = _Judge(data, problem.on_rows(shuffled[:n_test]), truth, seed, n_boot, n_jobs)
     orders = [shuffled[n_test:][stream.permutation(available)] for _ in range(repeats)]
     jobs = list(product(sizes, range(repeats), [*methods, *(["stable_ranking"] if n_boot else [])]))

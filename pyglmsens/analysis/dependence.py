@@ -32,7 +32,7 @@ def dependence_notes(problem: Problem) -> tuple[str, ...]:
     redundancy, names = problem.redundancy, problem.inputs.column_names
     known = {*redundancy.constant, *(j for group in redundancy.aliases for j in group[1:])}
     kept = [j for j in range(problem.n_columns) if j not in known]
-    if not 2 < len(kept) < problem.n_rows - 1:
+    if not 2 < len(kept) < problem.n_distinct - 1:
         return ()
     found = dependent_columns(problem.X[:, kept] - problem.X[:, kept].mean(axis=0))
     groups = [f"({listed((names[kept[k]] for k in [*others, j]), 6)})" for j, others in found.items()]

@@ -12,6 +12,7 @@ from pyglmsens.core.columns import Inputs
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
 
+_HOW = "From selecting and testing on separate halves. P-values allow for the number of terms; intervals do not."
 _LARGEST_FULL_MODEL = 3000  # terms
 
 
@@ -46,11 +47,7 @@ class Diagnostics(Result):
             for name, fit in fits.items()
             if fit is not None
         ]
-        notes = (
-            []
-            if self.inference is None
-            else ["Intervals and p-values come from selecting and testing on separate halves."]
-        )
+        notes = [] if self.inference is None else [_HOW]
         return Summary(heading, [] if self.inference is None else [self.intervals()], (*notes, *self.findings))
 
 

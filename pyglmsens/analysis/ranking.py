@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.checks import whole_number
 from pyglmsens.core.errors import counted
-from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.folds import honest_folds
 from pyglmsens.core.problem import check_problem, warn_of_constant_response
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number
@@ -116,6 +116,6 @@ def stable_ranking(
     """
     n_boot = whole_number(n_boot, "n_boot", least=1)
     problem = check_problem(X, y, weights=weights, family=family)
-    task = adaptive_task(problem, plan_folds(problem, nfolds, foldid, seed), tuning, gamma)
+    task = adaptive_task(problem, honest_folds(problem, nfolds, foldid, seed), tuning, gamma)
     warn_of_constant_response(problem)
     return rank(task, n_boot, linear_terms(problem.inputs), backend, n_jobs)

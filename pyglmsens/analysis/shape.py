@@ -32,7 +32,8 @@ class Missed:
             at = f"{self.value:.15g}"
             return f"The response jumps where {name} passes {at}, which explains {share}: try --step {name}={at}."
         if self.kind == "curve":
-            return f"The residuals curve with {name}, which explains {share}: try --degree {self.value:.0f}."
+            power = round(self.value)
+            return f"The residuals curve with {name}^{power}, which explains {share}: try --degree {power}."
         return f"{' and '.join(self.names)} interact, which explains {share}: try --interactions."
 
 
@@ -117,8 +118,9 @@ def find_missed(problem: Problem, Q: Floats, residual: Floats, sizes: Floats, de
     if pairs := [(a, b) for a, b in combinations(leaders, 2) if owner[a] != owner[b]]:
         found.append(scan.interaction(pairs))
     jumps = [one for j in leaders if (one := scan.jump(j, len(leaders)))]
+    smooth = max(found[0].gain, scan.curve(order[:_CURVES], 1).gain)
     # A jump also fits part of any curve, and a curve part of any jump, so only the clearer of the two is told.
-    if jumps and (jump := max(jumps, key=lambda one: one.gain)).gain > max(1.5 * found[0].gain, 4 * _WORTHWHILE):
+    if jumps and (jump := max(jumps, key=lambda one: one.gain)).gain > max(1.5 * smooth, 4 * _WORTHWHILE):
         found = [jump, *(one for one in found if one.names != jump.names)]
     clear = [one for one in found if one.p_value < _CHANCE and one.gain >= _WORTHWHILE]
     return sorted(clear, key=lambda one: -one.gain)

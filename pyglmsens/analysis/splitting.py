@@ -10,7 +10,7 @@ from scipy import stats
 
 from pyglmsens.analysis.least_squares import Solution
 from pyglmsens.core.arrays import Floats, Ints
-from pyglmsens.core.folds import FoldPlan
+from pyglmsens.core.folds import honest_folds, shuffled_rows
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import RRandom
 from pyglmsens.core.workers import Workers, start_workers
@@ -25,7 +25,7 @@ _FOLDS = 5
 def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers, store: Store) -> Floats:
     """Return each column's estimate, lower end, upper end and p-value. One that was not selected says nothing."""
     choosing, testing = (problem.on_rows(np.sort(rows)) for rows in np.array_split(order, 2))
-    sets = Lockstep(choosing, FoldPlan(_FOLDS, None, seed).draw(choosing.n_rows), workers, store)
+    sets = Lockstep(choosing, honest_folds(choosing, _FOLDS, None, seed).draw(choosing.n_rows), workers, store)
     # The Lasso, which keeps more than the adaptive Lasso: a true term that is left out would bias the others.
     stage = sets.walk(sets.new_paths())
     sizes = np.abs(stage.paths[-1].standardised(stage.best))
@@ -42,7 +42,7 @@ def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers, store
 def split_inference(problem: Problem, n_splits: int, seed: int, n_jobs: int | None) -> pd.DataFrame:
     """Return a row per column: ``estimate``, a 95% interval, a family-wise ``p_value``, and ``selected_in`` splits."""
     stream, store = RRandom(seed), Store()
-    orders = [stream.permutation(problem.n_rows) for _ in range(n_splits)]
+    orders = [shuffled_rows(problem, stream) for _ in range(n_splits)]
     with start_workers(n_jobs, problem.X.size) as workers:
         splits = workers.map(
             lambda order: _one_split(problem, order, seed, workers.inline(), store), orders, "Splitting"

@@ -11,6 +11,7 @@ from pyglmsens.core import checks, grid
 from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted
+from pyglmsens.core.folds import shuffled_rows
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
@@ -120,9 +121,7 @@ def stability_selection(
     warn_of_constant_response(problem)
     stream, store = RRandom(seed), Store()
     halves = [
-        np.sort(rows)
-        for _ in range(n_pairs)
-        for rows in stream.permutation(problem.n_rows)[: 2 * half].reshape(2, half)
+        np.sort(rows) for _ in range(n_pairs) for rows in shuffled_rows(problem, stream)[: 2 * half].reshape(2, half)
     ]
     with start_workers(n_jobs, problem.X.size) as workers:
         chosen = workers.map(lambda rows: _first_inputs(problem, rows, q, workers.inline(), store), halves, "Halving")

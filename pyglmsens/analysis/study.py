@@ -13,7 +13,7 @@ from pyglmsens.analysis.ranking import Ranking
 from pyglmsens.analysis.shape import find_missed
 from pyglmsens.core.arrays import ROUNDING, Floats, Ints
 from pyglmsens.core.checks import choice, whole_number
-from pyglmsens.core.errors import counted
+from pyglmsens.core.errors import counted, listed
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import Problem
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from pyglmsens.analysis.diagnostics import Diagnostics
     from pyglmsens.analysis.validation import Validation
 
+SURE = 0.8  # the selection frequency from which an input is called dependable
+_POOR_FIT = 0.7
+_MOSTLY_FALLS = 0.7  # the correlation between an input and what it adds
 _CELLS_AT_ONCE = 2**21
 _LARGEST_REFIT = 1500  # terms
 
@@ -100,18 +103,39 @@ class Study(Result):
     def table(self) -> pd.DataFrame:
         """The inputs, best first, with ``effect`` and, unless the ranking was skipped, ``frequency``.
 
-        The effect is the standard deviation of what an input's terms add to the response, with the sign of its slope.
+        ``effect_meaning`` says what the effect is.
         """
         inputs, coefficients = self.problem.inputs, self.polynomial[1]
         used = np.flatnonzero(coefficients)
         parts = self.terms.values(self.problem.X, used) * coefficients[used]
-        effects = self.terms.by_input(parts, used).std(axis=0)
-        effects[self.fit.beta[np.searchsorted(inputs.input_of_column, np.arange(inputs.count))] < 0] *= -1
+        added, x = (
+            self.terms.by_input(parts, used),
+            self.problem.X[:, np.searchsorted(inputs.input_of_column, np.arange(inputs.count))],
+        )
+        effects, covariances = added.std(axis=0), (added * (x - x.mean(axis=0))).mean(axis=0)
+        # The slope of a U-shaped effect is an accident of the sample, so it sets no sign.
+        effects[covariances < -_MOSTLY_FALLS * effects * x.std(axis=0)] *= -1
         table = pd.DataFrame({"effect": effects, "selected": effects != 0}, index=pd.Index(inputs.names, name="name"))
         if self.ranking is not None:
             return self.ranking.table.join(table)
         table = table.iloc[np.argsort(-np.abs(effects), kind="stable")]
         return table.assign(rank=np.arange(1, len(table) + 1))[["rank", "effect", "selected"]]
+
+    @property
+    def effect_meaning(self) -> str:
+        if self.terms.is_linear and not self.problem.inputs.levels:
+            return f"the change in {self.response} for one standard deviation of the input"
+        return f"the standard deviation that the input adds to {self.response}; negative if it mostly lowers it"
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Why the ranking may mislead."""
+        table, found = self.table, []
+        if self.cv_r2 < _POOR_FIT:
+            found.append("Much of the variance is unexplained, so inputs that matter may be missing.")
+        if self.ranking is not None and len(unsure := table.index[table.selected & (table.frequency < SURE)]):
+            found.append(f"In the fit, but in under {SURE:.0%} of resamples, so not dependable: {listed(unsure, 5)}.")
+        return tuple(found)
 
     @property
     def refit_terms(self) -> Ints:
@@ -208,7 +232,7 @@ class Study(Result):
             "input": list(shown.index),
             "effect": [number(effect) if effect else "-" for effect in shown.effect],
         }
-        legend = [f"effect: the change in {self.response} for one standard deviation of the input."]
+        legend = [f"effect: {self.effect_meaning}."]
         if self.ranking is not None:
             inputs["frequency"] = [
                 f"{f:.2f} ± {e:.2f}" for f, e in zip(shown.frequency, shown.frequency_se, strict=True)
@@ -224,7 +248,7 @@ class Study(Result):
             legend.append(
                 f"estimate: relative to the nominal inputs and {self.response} = {number(self.y_nominal, 6)}."
             )
-        return Summary(heading, tables, (*legend, *self.notes, *self.advice))
+        return Summary(heading, tables, (*legend, *self.notes, *self.cautions, *self.advice))
 
     def _largest_terms(self, most: int) -> Table:
         """Show the significant terms of each kind, sharing the rows among the kinds."""

@@ -3,6 +3,7 @@
 import platform
 import time
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -21,7 +22,7 @@ from pyglmsens.core import checks
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import FitWarning, counted
-from pyglmsens.core.folds import FoldPlan
+from pyglmsens.core.folds import FoldPlan, honest_folds
 from pyglmsens.core.options import check_path_options
 from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import check_problem
@@ -167,11 +168,11 @@ def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
     one = AdaptiveTask(problem, problem, task.options, FoldPlan(int(resample.foldid.max()), resample.foldid, 0))
     with warnings.catch_warnings(action="ignore", category=FitWarning):
         ours, theirs = (fit_adaptive(one, backend, n_jobs) for backend in ("native", "r"))
-    return agreement.adaptive_checks(ours, theirs, Yardstick(problem, problem.family.measure()))
+    return agreement.adaptive_checks(ours, theirs, Yardstick(problem, problem.family.measure(), ours.initial.fit))
 
 
 def _mirror_checks(ours: CVResult, theirs: CVResult, task: CVTask, n_jobs: int | None) -> list[Check]:
-    yardstick = Yardstick(task.problem, task.cv.measure)
+    yardstick = Yardstick(task.problem, task.cv.measure, ours.fit)
     found = agreement.mirror_checks(ours, theirs, yardstick)
     copies = [j for group in task.problem.redundancy.aliases for j in group[1:]]
     if not copies or all(one.verdict != "FAIL" for one in found):
@@ -190,10 +191,13 @@ def compare_engines(
     task: CVTask, terms: Terms, tuning: str, gamma: float, n_boot: int, n_jobs: int | None
 ) -> Validation:
     problem = task.problem
-    adaptive = adaptive_task(replace(problem, y=problem.response, offset=None), task.plan, tuning, gamma)
+    plain = replace(problem, y=problem.response, offset=None)
+    adaptive = adaptive_task(
+        plain, honest_folds(plain, max(task.plan.nfolds, 3), task.plan.foldid, task.plan.seed), tuning, gamma
+    )
     versions = python_versions() | session.versions()
     native, r = (_run(task, adaptive, terms, n_boot, backend, n_jobs) for backend in ("native", "r"))
-    squared = Yardstick(problem, problem.family.measure())
+    squared = Yardstick(problem, problem.family.measure(), native.adaptive.initial.fit)
     findings = _mirror_checks(native.cv, r.cv, task, n_jobs)
     findings += agreement.adaptive_checks(native.adaptive, r.adaptive, squared)
     if native.ranking and r.ranking:
@@ -223,6 +227,7 @@ def validate(
     offset: ArrayLike | None = None,
     degree: int = 1,
     interactions: Any = False,
+    steps: Mapping[str, float] | None = None,
     inputs: Any = None,
     ignore: Any = None,
     n_jobs: int | None = None,
@@ -235,7 +240,7 @@ def validate(
 
     Parameters
     ----------
-    X, y, degree, interactions, inputs, ignore
+    X, y, degree, interactions, steps, inputs, ignore
         As for :func:`analyze`, for one response.
     n_boot : int
         Resamples to compare; 0 skips the ranking.
@@ -248,6 +253,6 @@ def validate(
     n_boot = checks.whole_number(n_boot, "n_boot", least=0)
     runs = one_response(X, y, inputs=inputs, ignore=ignore)
     problem = check_problem(runs.X, runs.y, weights=weights, offset=offset, family=family)
-    terms = make_terms(problem, degree, interactions, None)
+    terms = make_terms(problem, degree, interactions, None, steps)
     result = compare_engines(cv_task(terms.expand(problem), **cv_options), terms, tuning, gamma, n_boot, n_jobs)
     return replace(result, response=runs.response, notes=(*runs.notes, *problem.notes), sources=runs.sources)

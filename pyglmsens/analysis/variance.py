@@ -10,7 +10,7 @@ import pandas as pd
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.errors import InputError, listed, warn
 from pyglmsens.core.result import Result
-from pyglmsens.core.summary import Summary, number, percent
+from pyglmsens.core.summary import Summary, number
 from pyglmsens.data.terms import Terms
 
 _NOTABLE_CORRELATION = 0.15
@@ -21,25 +21,41 @@ def inputs_of(terms: Terms, used: Ints) -> Ints:
     return np.unique(terms.inputs.input_of_column[terms.columns[used]])
 
 
-def _refuse_correlated(first: str, second: str, correlation: float) -> None:
-    raise InputError(
-        f"Sobol' indices need independent inputs, but '{first}' and '{second}' have correlation {correlation:.2f}. "
-        "Use the ranking, or propagate() for the output's spread, or pass independent distributions."
+def _dependent(cause: str) -> InputError:
+    return InputError(
+        f"Sobol' indices need independent inputs, but {cause}. Use the ranking, or propagate() for the output's "
+        "spread, or pass independent distributions."
     )
 
 
 def _require_independent_runs(terms: Terms, X: Floats, involved: Ints) -> None:
+    """Refuse if an input in the fit is correlated with any other, which could stand in for it."""
     from scipy import special
 
-    owner = terms.inputs.input_of_column
-    columns = np.flatnonzero(np.isin(owner, involved) & (np.ptp(X, axis=0) > 0))
-    if len(involved) < 2 or len(X) < 4:
+    owner, names = terms.inputs.input_of_column, terms.inputs.names
+    columns = np.setdiff1d(np.arange(X.shape[1]), terms.constant)
+    inside = np.isin(owner[columns], involved)
+    if not inside.any() or len(X) < 4:
         return
-    found = np.corrcoef(X[:, columns].T) * (owner[columns, None] != owner[columns])
-    by_chance = np.tanh(-special.ndtri(_CHANCE / len(columns) ** 2) / np.sqrt(len(X) - 3))
+    Z = (X[:, columns] - X[:, columns].mean(axis=0)) / X[:, columns].std(axis=0)
+    first, second = owner[columns[inside]], owner[columns]
+    found = Z[:, inside].T @ Z / len(X) * (first[:, None] != second)
+    by_chance = np.tanh(-special.ndtri(_CHANCE / (2 * found.size)) / np.sqrt(len(X) - 3))
     a, b = np.unravel_index(np.abs(found).argmax(), found.shape)
     if abs(found[a, b]) > max(by_chance, _NOTABLE_CORRELATION):
-        _refuse_correlated(terms.inputs.names[owner[columns[a]]], terms.inputs.names[owner[columns[b]]], found[a, b])
+        raise _dependent(f"'{names[first[a]]}' and '{names[second[b]]}' have correlation {found[a, b]:.2f}")
+
+
+def _warn_of_extrapolation(space: Any, names: list[str], values: Floats) -> None:
+    far = []
+    for name, low, high in zip(names, values.min(axis=0), values.max(axis=0), strict=True):
+        distribution, margin = space.distributions[name], 0.1 * (high - low)
+        if (share := distribution.cdf(low - margin) + distribution.sf(high + margin)) > 0.05:
+            far.append(f"{name} ({share:.0%})")
+    if far:
+        warn(
+            f"Much of these distributions lies well outside the runs, where the fit is an extrapolation: {listed(far)}."
+        )
 
 
 def _quadrature(distribution: Any) -> tuple[Floats, Floats]:
@@ -64,10 +80,12 @@ def sobol_indices(terms: Terms, coefficients: Floats, X: Floats, unexplained: fl
     numeric = [inputs.names[i] for i in involved if i not in inputs.levels]
     if space is None or not numeric:
         _require_independent_runs(terms, X, involved)
-    elif (linked := space.among(numeric).correlation) is not None:
-        for a, b in combinations(linked.index, 2):
+    else:
+        linked = space.among(numeric).correlation
+        for a, b in combinations([] if linked is None else linked.index, 2):
             if linked.loc[a, b]:
-                _refuse_correlated(a, b, linked.loc[a, b])
+                raise _dependent(f"'{a}' and '{b}' have correlation {linked.loc[a, b]:.2f}")
+        _warn_of_extrapolation(space, numeric, X[:, [inputs.column_names.index(name) for name in numeric]])
 
     # Each input has features: the constant 1, and each power of one of its columns that some term uses.
     features: dict[int, dict[tuple[int, int], int]] = {i: {} for i in involved.tolist()}
@@ -102,7 +120,15 @@ def sobol_indices(terms: Terms, coefficients: Floats, X: Floats, unexplained: fl
         first[i] = vector @ covariances[i] @ vector
     for (i, j), matrix in pairs.items():
         shared[[i, j]] += np.sum(covariances[i] @ matrix * (matrix @ covariances[j]))
-    variance = float(first.sum() + shared.sum() / 2 + unexplained) or 1.0
+    explained = float(first.sum() + shared.sum() / 2)
+    if space is None and len(involved) > 1:
+        # Many weak dependencies, as among fractions of a mixture, show only in their sum.
+        ratio = float((terms.values(X, used) @ coefficients[used]).var()) / explained
+        if abs(np.log(ratio)) > max(_NOTABLE_CORRELATION, 5 / np.sqrt(len(X))):
+            raise _dependent(
+                f"the fit varies {ratio:.2g} times as much over these runs as independent inputs would make it"
+            )
+    variance = explained + unexplained or 1.0
     table = (
         pd.DataFrame({"first": first, "total": first + shared}, index=pd.Index(inputs.names, name="name")) / variance
     )
@@ -157,10 +183,7 @@ def draw_inputs(terms: Terms, used: Ints, X: Floats, space: Any, n: int, seed: i
     columns = np.searchsorted(inputs.input_of_column, numeric)
     names = [inputs.names[i] for i in numeric]
     drawn = sample(space.among(names), n, method="sobol", seed=seed).to_numpy(np.float64) if names else np.empty((n, 0))
-    low, high = X[:, columns].min(axis=0), X[:, columns].max(axis=0)
-    outside = ((drawn < low - 0.1 * (high - low)) | (drawn > high + 0.1 * (high - low))).mean(axis=0)
-    if far := [f"{name} ({percent(share)})" for name, share in zip(names, outside, strict=True) if share > 0.05]:
-        warn(f"Many draws lie well outside the runs, where the fit is an extrapolation: {listed(far)}.")
+    _warn_of_extrapolation(space, names, X[:, columns])
     donors = np.random.default_rng(seed % 2**32).integers(len(X), size=n)
 
     def rows(part: slice) -> Floats:

@@ -9,7 +9,6 @@ import typer
 import pyglmsens as gs
 from pyglmsens.cli import options as flags
 from pyglmsens.cli.shell import DISAGREEMENT, check_outputs, tell
-from pyglmsens.core.errors import InputError
 
 if TYPE_CHECKING:
     from pyglmsens.analysis.study import Study
@@ -39,13 +38,6 @@ def _paths(path: Path | None, responses: list[str]) -> dict[str, Path]:
     if len({tag.casefold() for tag in tags}) < len(tags):
         tags = [f"{k}-{tag}" for k, tag in enumerate(tags, 1)]
     return {name: path.with_stem(f"{path.stem}-{tag}") for name, tag in zip(responses, tags, strict=True)}
-
-
-def parse_steps(steps: list[str] | None) -> dict[str, float] | None:
-    try:
-        return {name: float(value) for name, _, value in (step.rpartition("=") for step in steps or [])} or None
-    except ValueError:
-        raise InputError("--step takes an input's name and a value, as in --step power=40000.") from None
 
 
 def demo(
@@ -120,7 +112,7 @@ def analyze(
         inputs=inputs,
         degree=degree,
         interactions=interactions_among or interactions,
-        steps=parse_steps(step),
+        steps=flags.parse_steps(step),
         method=method,
         nominal=nominal,
         y_nominal=y_nominal,

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from pyglmsens.core.errors import InputError
+
 File = Annotated[Path, Argument(help="A table of runs: CSV, TSV, whitespace, xlsx or Parquet.", show_default=False)]
 Response = Annotated[list[str], Option("--response", "-y", help="The column to explain. Repeat it for several.")]
 Ignore = Annotated[list[str] | None, Option(help="Columns that are not inputs, such as other responses.")]
@@ -36,3 +38,10 @@ ToR = Annotated[Path | None, Option(help="Write the data and an R script that re
 METHODS = "ols, omp, lasso, ridge, elastic_net, adaptive_lasso, dantzig, bayesian_lasso, bayesian_ridge, ard, l_half"
 Step = Annotated[list[str] | None, Option(help="NAME=VALUE: let the response jump where that input passes that value.")]
 Nominal = Annotated[Path | None, Option(help="A file with name and nominal columns. It makes estimates relative.")]
+
+
+def parse_steps(steps: list[str] | None) -> dict[str, float] | None:
+    try:
+        return {name: float(value) for name, _, value in (step.rpartition("=") for step in steps or [])} or None
+    except ValueError:
+        raise InputError("--step takes an input's name and a value, as in --step power=40000.") from None

@@ -16,6 +16,7 @@ def validate(
     inputs: flags.Inputs = None,
     degree: flags.Degree = 1,
     interactions: flags.Interactions = False,
+    step: flags.Step = None,
     alpha: Annotated[float, typer.Option(help="glmnet's mix of Lasso (1) and ridge (0).")] = 1.0,
     n_boot: flags.NBoot = 20,
     tuning: flags.Tuning = "foldwise",
@@ -37,6 +38,7 @@ def validate(
     check_outputs([report], [file])
     table = gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
     terms: dict[str, Any] = {"ignore": ignore, "inputs": inputs, "degree": degree, "interactions": interactions}
+    terms["steps"] = flags.parse_steps(step)
     result = gs.validate(
         table, response, **terms, alpha=alpha, n_boot=n_boot, tuning=tuning, nfolds=nfolds, seed=seed, n_jobs=n_jobs
     )

@@ -69,6 +69,10 @@ def _levels(column: pd.Series, name: str) -> tuple[str, ...]:
             f"Column '{name}' is text with {len(levels)} different values in {len(cells)} rows, such as "
             f"{levels[0]!r}. If these are numbers, write them plainly; if they are labels, leave the column out."
         )
+    is_flag = cells.astype(str).str.casefold().isin(["true", "false"]).to_numpy()
+    if 0.9 <= is_flag.mean() < 1:
+        where = cell(f"Column '{name}'", cells.index, int(is_flag.argmin()))
+        raise InputError(f"{where} holds {cells.iloc[is_flag.argmin()]!r} among TRUE and FALSE. Correct the cell.")
     spellings: dict[str, str] = {}
     for level in levels:
         if (other := spellings.setdefault(normalize("NFKC", level).casefold().strip(" ."), level)) != level:

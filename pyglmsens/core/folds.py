@@ -80,3 +80,18 @@ def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: in
     if problem.n_rows < nfolds:
         warn(f"There are only {problem.n_rows} rows for {nfolds} folds, so cross-validation leaves out one at a time.")
     return FoldPlan(min(nfolds, problem.n_rows), None, seed)
+
+
+def honest_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
+    """Plan folds for our own procedures, which unlike R keep the copies of a repeated run together."""
+    plan, copies = plan_folds(problem, nfolds, foldid, seed), problem.copies
+    if foldid is not None or copies is None:
+        return plan
+    return _given_folds(plan.draw(problem.n_distinct)[copies], plan.seed)
+
+
+def shuffled_rows(problem: Problem, stream: RRandom) -> Ints:
+    """Return the rows in random order with copies side by side, so that a cut does not part them."""
+    if problem.copies is None:
+        return stream.permutation(problem.n_rows)
+    return np.argsort(stream.permutation(problem.n_distinct)[problem.copies], kind="stable")

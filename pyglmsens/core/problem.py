@@ -15,6 +15,8 @@ from pyglmsens.core.errors import InputError, counted, listed, warn
 from pyglmsens.core.families import Family, family_named
 from pyglmsens.core.redundancy import Redundancy, find_redundancy
 
+_FEWEST_DISTINCT = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -46,6 +48,23 @@ class Problem:
     @cached_property
     def redundancy(self) -> Redundancy:
         return find_redundancy(self.X, self.weighted_rows)
+
+    @cached_property
+    def copies(self) -> Ints | None:
+        """Number the distinct runs, if some are exact repeats. Rows of a coarse response repeat by chance instead."""
+        _, values, counts = np.unique(self.y, return_inverse=True, return_counts=True)
+        if len(counts) == self.n_rows or len(counts) < _FEWEST_DISTINCT:
+            return None
+        first, tied = np.arange(self.n_rows), np.flatnonzero(counts[values] > 1)
+        rows = np.column_stack([self.y[tied], self.X[tied]])
+        _, earliest, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        first[tied] = tied[earliest][which.ravel()]
+        distinct, groups = np.unique(first, return_inverse=True)
+        return groups if len(distinct) < min(self.n_rows, 2 * len(counts)) else None
+
+    @property
+    def n_distinct(self) -> int:
+        return self.n_rows if self.copies is None else int(self.copies.max()) + 1
 
     @property
     def notes(self) -> tuple[str, ...]:

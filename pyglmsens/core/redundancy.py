@@ -22,8 +22,8 @@ class Redundancy:
         if self.constant:
             notes.append(f"Constant, so left out: {listed(inputs.column_names[j] for j in self.constant)}.")
         if self.aliases:
-            groups = (" = ".join(inputs.column_names[j] for j in group) for group in self.aliases)
-            notes.append(f"Aliases, which the data cannot tell apart, share their credit: {listed(groups)}.")
+            groups = (f"({listed(inputs.column_names[j] for j in group)})" for group in self.aliases)
+            notes.append(f"Aliases, perfectly correlated, so credit to one belongs to any: {listed(groups)}.")
         return tuple(notes)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from scipy import stats
 
 from pyglmsens.core.errors import InputError, suggestion
+from pyglmsens.data.numbers import read_number
 
 
 def _lognormal(*, mean: float, sd: float) -> Any:
@@ -28,14 +29,24 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 _SYNONYMS = {"min": "low", "max": "high", "std": "sd", "gaussian": "normal"}
 
 
+def parse_value(text: str) -> float:
+    if text.lower().lstrip("+-") == "inf":
+        return float(text)
+    value = read_number(text, ".")
+    if value is None or ("," in text and value != read_number(text, ",")):
+        raise InputError(
+            f"'{text}' is not plainly a number. Write it with a decimal point and without thousands marks."
+        )
+    return value
+
+
 def _numbers(text: str) -> tuple[list[float], dict[str, float]]:
     text = re.sub(r"\s*=\s*", "=", text.strip(" ()[]"))
-    # Where spaces or semicolons separate the values, a comma between digits is a decimal mark.
-    if re.search(r"[\s;]", text):
-        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    parts = [part.rpartition("=") for part in re.split(r"[\s,;]+", text) if part]
-    named = {_SYNONYMS.get(name.lower(), name): float(value) for name, _, value in parts if name}
-    return [float(value) for name, _, value in parts if not name], named
+    # Where spaces, semicolons or names separate the values, a comma between digits belongs to its number.
+    between = r"[\s;]+|,(?!\d)|(?<!\d)," if re.search(r"[\s;=]", text) else ","
+    parts = [part.rpartition("=") for part in re.split(between, text) if part]
+    named = {_SYNONYMS.get(name.lower(), name.lower()): parse_value(value) for name, _, value in parts if name}
+    return [parse_value(value) for name, _, value in parts if not name], named
 
 
 def parse_distribution(kind: str, parameters: str) -> Any:
@@ -47,8 +58,8 @@ def parse_distribution(kind: str, parameters: str) -> Any:
         raise InputError(
             f"There is no distribution '{kind}'. {suggestion(kind, _PLAIN)} Names in scipy.stats work too."
         )
+    positional, named = _numbers(parameters)
     try:
-        positional, named = _numbers(parameters)
         as_in_scipy = kind not in _PLAIN or (family is not None and {"loc", "scale"} & set(named))
         return (family if as_in_scipy else _PLAIN[kind])(*positional, **named)  # type: ignore[misc]
     except (TypeError, ValueError, ZeroDivisionError) as error:

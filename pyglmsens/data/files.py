@@ -3,9 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,15 +12,12 @@ import pandas as pd
 from pyglmsens.core.checks import choice, whole_number
 from pyglmsens.core.columns import names_of
 from pyglmsens.core.errors import InputError, counted, suggestion
+from pyglmsens.data import layout
 from pyglmsens.data.export import unguarded
-from pyglmsens.data.numbers import decimal_mark, is_number, read_numbers
+from pyglmsens.data.layout import Row
+from pyglmsens.data.numbers import decimal_mark, read_column
 
-_SAMPLE_LINES = 200
-_SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark, so the others go first
-_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "NULL", "null", "<NA>")
-_SUMMARY_ROW = re.compile(r"(grand )?(totals?|sums?|means?|averages?|avg):?", re.IGNORECASE)
-
-Rows = list[tuple[int, list[str]]]  # cells by line number
+_SUMMARY_LABEL = re.compile(r"(grand )?(totals?|sums?|means?|averages?|avg|std|st\.? ?dev|median):?", re.IGNORECASE)
 
 
 def read_table(
@@ -55,11 +49,6 @@ def read_table(
     path = Path(path)
     if decimal is not None:
         choice(decimal, "decimal", (".", ","))
-    if encoding is not None:
-        try:
-            "".encode(encoding)
-        except LookupError:
-            raise InputError(f"There is no encoding '{encoding}'. Examples are cp1251 and shift_jis.") from None
     if header_line is not None:
         whole_number(header_line, "header_line", least=0)
     try:
@@ -85,8 +74,15 @@ def read_table(
 def _decoded(content: bytes, encoding: str | None) -> str:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
+    try:
+        text = (
+            content.decode(encoding)
+            if encoding
+            else UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+        )
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read it as {encoding}: {error}. Correct --encoding.") from error
+    if text is None or "\0" in text.rstrip("\0"):
         raise InputError("This is not a text table. Save it as CSV or xlsx, or name its encoding with --encoding.")
     return text
 
@@ -113,155 +109,56 @@ def _from_workbook(
         raise InputError(f"There are {len(filled)} sheets with content. Name one with --sheet: {', '.join(filled)}.")
     if sheet is not None and sheet not in sheets:
         raise InputError(f"There is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
-    cells = sheets[filled[0] if sheet is None else sheet]
-    cells.index += 1
-    head = cells.head(_SAMPLE_LINES).fillna("")
-    rows = _filled([(line, [str(cell) for cell in row]) for line, row in zip(head.index, head.to_numpy(), strict=True)])
-    header_line, names = _header(rows, header_line)
-    typed = ((line, c) for line, row in head.loc[header_line + 1 :].iterrows() for c in row if isinstance(c, str))
-    return _tidied(cells.loc[header_line + 1 :], names, None if as_text else decimal or decimal_mark(typed, "."))
-
-
-def _filled(rows: Rows) -> Rows:
-    return [(line, cells) for line, cells in rows if any(cell.strip() for cell in cells)]
-
-
-def _split(lines: Sequence[str], sep: str) -> Rows:
-    if sep == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-    return _filled([(reader.line_num, cells) for cells in reader])
-
-
-def _usual_width(rows: Rows) -> int:
-    return Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0] if rows else 0
-
-
-def _separator(lines: Sequence[str]) -> str:
-    for sep in _SEPARATORS:
-        rows = _split(lines, sep)
-        width = _usual_width(rows)
-        # The first such row must not be data, or a lone column of decimal commas would look like two.
-        first = next((cells for _, cells in rows if len(cells) >= max(width - 1, 2)), None)
-        if width > 1 and first and (sep != "," or first is rows[0][1] or not all(map(is_number, first))):
-            return sep
-    return "\t"
-
-
-def _header(rows: Rows, header_line: int | None) -> tuple[int, list[str]]:
-    """Find the names: the last line of text before the numbers start that is as wide as they are."""
-    if not rows:
-        raise InputError("The file is empty.")
-    width = _usual_width(rows)
-    if header_line == 0:
-        first = next(line for line, cells in rows if len(cells) == width)
-        return first - 1, [f"V{j + 1}" for j in range(width)]
-    if header_line is None:
-        header_line = _header_line(rows)
-    names = next(([cell.strip() for cell in cells] for line, cells in rows if line == header_line), None)
-    if names is None:
-        raise InputError(f"Line {header_line} has no column names. Correct --header-line.")
-    if names[0].startswith("# ") or (names[0] == "#" and len(names) > width):  # as numpy.savetxt writes a header
-        names = [name for name in [names[0][1:].strip()] if name] + names[1:]
-    data = [cells for line, cells in rows if line > header_line]
-    # R's write.table leaves the row names without a header.
-    if data and len(names) == _usual_width(rows[-len(data) :]) - 1 and any(cells[-1].strip() for cells in data):
-        names = ["", *names]
-    return header_line, names
-
-
-def _header_line(rows: Rows) -> int:
-    def filled(cells: list[str]) -> int:
-        return sum(bool(cell.strip()) for cell in cells)
-
-    usual = Counter(filled(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
-    wide = [(line, cells) for line, cells in rows if filled(cells) >= max(usual - 1, min(usual, 2))]
-    # Comments and titles can be as wide as a narrow table; its header is then the line after them.
-    while len(wide) > 2 and not any(map(is_number, wide[1][1])) and any(map(is_number, wide[2][1])):
-        if not wide[0][1][0].startswith("#") and filled(wide[0][1]) >= filled(wide[1][1]):
-            break
-        wide = wide[1:]
-    line, cells = wide[0]
-    if all(is_number(cell) for cell in cells if cell.strip()):
-        raise InputError(
-            f"Line {line} holds only numbers, so the columns seem to have no names. Pass --header-line 0 to call "
-            f"them V1, V2, ..., or --header-line {line} if those numbers are the names."
-        )
-    return line
+    cells = sheets[filled[0] if sheet is None else sheet].fillna("").to_numpy().tolist()
+    # A cell that the workbook holds as a number is written in a form that no decimal mark can change.
+    texts = ([f"{cell:.16e}" if isinstance(cell, float) else str(cell).strip() for cell in row] for row in cells)
+    rows = [row for row in map(Row, range(1, len(cells) + 1), texts) if row.filled]
+    names, body = layout.locate(rows, [], header_line, spaced=False)
+    names = [f"{float(name):.15g}" if re.fullmatch(r"-?\d\.\d{16}e[+-]\d+", name) else name for name in names]
+    return _table(names, body, decimal, as_text, sep=None)
 
 
 def table_from_text(
     text: str, sep: str | None = None, decimal: str | None = None, header_line: int | None = None, as_text: bool = False
 ) -> pd.DataFrame:
-    stream = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a"), newline=None)
-    lines = list(islice(stream, _SAMPLE_LINES + (header_line or 0)))
+    lines = io.StringIO(text.removeprefix("\ufeff").rstrip("\x1a\0"), newline=None).readlines()
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0])):  # Excel's own hint
         sep, lines[0] = sep or declared[1], "\n"
-    sep = _separator(lines) if sep is None else {"tab": "\t", "\\t": "\t", "space": " "}.get(sep, sep)
-    if len(sep) != 1:
+    if sep is None:
+        sep = layout.find_separator(lines[max((header_line or 0) - 1, 0) :], of_numbers=not as_text)
+    if len(sep := {"tab": "\t", "\\t": "\t", "space": " "}.get(sep, sep)) != 1:
         raise InputError(f"The separator must be one character, 'tab' or 'space'; got '{sep}'.")
-    rows = _split(lines, sep)
-    header_line, names = _header(rows, header_line)
-    sampled = ((line, cell) for line, cells in rows if line > header_line for cell in cells)
-    decimal = "." if as_text else decimal or decimal_mark(sampled, None if sep == ";" else ".")
-    stream.seek(0)
-    for _ in range(header_line):
-        stream.readline()
-    width = max(len(names), *(len(cells) for line, cells in rows if line >= header_line))
-    try:
-        cells = pd.read_csv(
-            stream,
-            sep=r"\s+" if sep == " " else sep,
-            decimal=decimal if decimal != sep else ".",
-            names=range(width),
-            index_col=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=_MISSING,
-            float_precision="round_trip",
-            low_memory=False,
-            dtype=object if as_text else None,
-        )
-    except pd.errors.ParserError as error:
-        cause = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + header_line), str(error).split(": ")[-1].strip())
-        raise InputError(f"{cause}. Mend that line, or name the separator with --sep.") from error
-    cells.index += header_line + 1
-    if sep == " " and (short := cells[len(names) - 1].isna() & cells[0].notna()).any():
-        _refuse_short_lines(_split(stream.getvalue().split("\n"), sep), set(cells.index[short]), len(names))
-    return _tidied(cells, names, None if as_text else decimal)
+    return _table(*layout.locate(*layout.split(lines, sep), header_line, sep == " "), decimal, as_text, sep)
 
 
-def _refuse_short_lines(rows: Rows, suspects: set[int], width: int) -> None:
-    for line, cells in rows:
-        if line in suspects and len(cells) < width and not cells[0].startswith("#"):
-            raise InputError(
-                f"Line {line} has {counted(len(cells), 'value')} for {width} columns, and spaces cannot show which "
-                "is missing. Write NA in its place."
-            )
-
-
-def _tidied(cells: pd.DataFrame, names: list[str], decimal: str | None) -> pd.DataFrame:
-    if texts := [j for j, dtype in cells.dtypes.items() if dtype.kind == "O"]:
-        converted = {j: read_numbers(cells[j], decimal, _MISSING) for j in texts}
-        cells = pd.DataFrame({j: converted.get(j, cells[j]) for j in cells.columns})
-    cells = cells.dropna(how="all").rename_axis("line")
-    if 0 in texts and len(names) > 1:
-        # Comments anywhere, and remarks below the table, fill the first column alone.
-        alone = cells.iloc[:, 1:].isna().all(axis=1) & cells[0].map(lambda cell: isinstance(cell, str))
-        cells = cells[
-            ~(alone & (alone[::-1].cummin()[::-1] | cells[0].astype(str).str.startswith("#")))
-        ].infer_objects()
-    if (extra := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
+def _check_row(row: Row, width: int, sep: str | None) -> None:
+    if any(row.cells[width:]):
         raise InputError(
-            f"Line {extra.idxmax()} has more values than the header has names ({len(names)}). Mend that line, or "
-            "set --sep or --header-line."
+            f"Line {row.line} has more values than the header has names ({width}). Mend one of them, or set --sep or "
+            "--header-line."
         )
-    kept = [j for j, name in enumerate(names) if name or cells[j].notna().any()]
-    table = cells[kept].set_axis([unguarded(names[j]) or f"Unnamed: {j}" for j in kept], axis=1)
-    names_of(table)
-    if len(table) > 1:
-        for name, label in table.iloc[-1].items():
-            if isinstance(label, str) and _SUMMARY_ROW.fullmatch(label) and (table[name] == label).sum() == 1:
-                raise InputError(f"Line {table.index[-1]} is labelled '{label}', so it is not a run. Delete that line.")
+    if sep == " " and len(row.cells) < width:
+        raise InputError(
+            f"Line {row.line} has {counted(len(row.cells), 'value')} for {width} columns, and spaces cannot show which "
+            "is missing. Write NA in its place."
+        )
+    if sep and "\n" in "".join(row.cells) and any("\n" in cell and sep in cell for cell in row.cells if sep != " "):
+        raise InputError(f"A quotation mark opens above line {row.line} and swallows what follows. Remove or close it.")
+
+
+def _table(names: list[str], body: list[Row], decimal: str | None, as_text: bool, sep: str | None) -> pd.DataFrame:
+    width, lines = len(names), pd.Index([row.line for row in body], dtype=int, name="line")
+    for row in body:
+        _check_row(row, width, sep)
+    columns = (
+        list(zip(*(row.cells[:width] + [""] * (width - len(row.cells)) for row in body), strict=True)) or [()] * width
+    )
+    for row in [] if as_text else body[1:][-6:]:
+        for j, label in enumerate(row.cells[:width]):
+            if _SUMMARY_LABEL.fullmatch(label) and columns[j].count(label) == 1:
+                raise InputError(f"Line {row.line} is labelled '{label}', so it is not a run. Delete or relabel it.")
+    decimal = None if as_text else decimal or decimal_mark(columns, lines, doubt_points=sep == ";")
+    kept = [j for j, name in enumerate(names) if name or any(columns[j])]
+    table = pd.DataFrame({j: read_column(columns[j], decimal) for j in kept}, index=lines)
+    names_of(table := table.set_axis([unguarded(names[j]) or f"Unnamed: {j}" for j in kept], axis=1))
     return table

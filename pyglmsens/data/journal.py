@@ -5,16 +5,19 @@ line that a crash cut short is known by its lack.
 """
 
 import csv
-import io
+import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from pyglmsens.core.errors import InputError
+from pyglmsens.core.columns import as_numbers
+from pyglmsens.core.errors import InputError, listed
 from pyglmsens.core.output import written_whole
-from pyglmsens.data.export import guarded, unguarded
+from pyglmsens.data.export import guarded
+from pyglmsens.data.files import table_from_text
+from pyglmsens.data.numbers import MISSING
 
 RUN, ERROR, SECONDS = "run", "run_error", "run_seconds"
 
@@ -27,12 +30,12 @@ class Entry:
     seconds: float
 
 
-def _same(stored: str, value: object) -> bool:
+def _same(stored: object, value: object) -> bool:
     try:
         # A spreadsheet that saves the file keeps only some of the digits.
-        return unguarded(stored) == str(value) or abs(float(stored) - float(str(value))) <= 1e-9 * abs(float(stored))
+        return math.isclose(float(str(stored)), float(str(value)), rel_tol=1e-8) or str(stored) == str(value)
     except ValueError:
-        return False
+        return str(stored).casefold() == str(value).strip().casefold() or (pd.isna(stored) and str(value) in MISSING)
 
 
 class Journal:
@@ -48,28 +51,32 @@ class Journal:
         return InputError(f"{self._path} was not made from this design: {cause}. It is untouched; choose another file.")
 
     def _read(self) -> None:
-        # A power cut can leave zeros, and a kill half a character, at the very end.
-        text = self._path.read_bytes().rstrip(b"\0").decode("utf-8-sig", errors="replace")
-        header, *lines = [line for line in csv.reader(io.StringIO(text, newline="")) if line] or [[]]
-        header, known = [unguarded(name) for name in header], [RUN, *self._names, ERROR]
+        # A kill can leave half a character at the very end.
+        text = self._path.read_bytes().decode("utf-8", errors="replace")
+        try:
+            table = table_from_text(text, header_line=1)
+        except (InputError, csv.Error) as error:
+            raise InputError(f"{self._path} cannot be resumed, and is untouched. {error}") from error
+        header, known = list(table.columns), [RUN, *(name.strip() for name in self._names), ERROR]
         if header[: len(known)] != known or header[-1] != SECONDS:
-            raise self._refusal("its columns differ")
-        self.outputs = header[len(known) : -1]
-        if lines and not text.endswith("\n") and (len(lines[-1]) < len(header) or not lines[-1][-1]):
-            lines.pop()
-        for line in lines:
-            try:
-                values = dict(zip(self.outputs, (float(cell or "nan") for cell in line[len(known) : -1]), strict=True))
-                entry = Entry(int(line[0]), values, line[len(known) - 1], float(line[-1]))
-            except (ValueError, IndexError) as error:
-                raise InputError(
-                    f"{self._path} is damaged at run '{line[0][:20]}'. Mend or delete that line."
-                ) from error
-            if not 1 <= entry.run <= len(self._rows):
-                raise self._refusal(f"it holds run {entry.run}, and the design has {len(self._rows)}")
-            if not all(map(_same, line[1:], self._rows[entry.run - 1])):
-                raise self._refusal(f"run {entry.run} has other inputs")
-            self.entries[entry.run] = entry
+            raise self._refusal(f"its columns are not {RUN}, the inputs, {ERROR}, the outputs and {SECONDS}")
+        if len(cut := table.index[table[SECONDS].isna()]) > 1:
+            raise InputError(
+                f"{self._path} has no {SECONDS} on lines {listed(cut)}. Fill it in, or delete those lines."
+            )
+        self.outputs, table = header[len(known) : -1], table.drop(cut)
+        numbers = [
+            as_numbers(table[name], f"{self._path}, '{name}'").tolist() for name in (RUN, SECONDS, *self.outputs)
+        ]
+        for cells, (run, seconds, *values) in zip(
+            table[known[1:]].to_numpy(object), zip(*numbers, strict=True), strict=True
+        ):
+            if run not in range(1, len(self._rows) + 1):
+                raise self._refusal(f"it holds run {run:g}, and the design has {len(self._rows)}")
+            if not all(map(_same, cells, self._rows[int(run) - 1])):
+                raise self._refusal(f"run {run:g} has other inputs")
+            error_text = "" if pd.isna(cells[-1]) else str(cells[-1])
+            self.entries[int(run)] = Entry(int(run), dict(zip(self.outputs, values, strict=True)), error_text, seconds)
 
     def _cells(self, entry: Entry) -> list[object]:
         outputs = [value if value == value else "" for value in (entry.outputs.get(name, "") for name in self.outputs)]
@@ -83,6 +90,10 @@ class Journal:
             writer.writerows(self._cells(self.entries[run]) for run in sorted(self.entries))
 
     def add(self, entry: Entry) -> None:
+        if entry.error and (earlier := self.entries.get(entry.run)):
+            # A retry that fails must not take away what the first try gave.
+            found = {name: value for name, value in entry.outputs.items() if value == value}
+            entry = replace(entry, outputs=earlier.outputs | found)
         self.entries[entry.run] = entry
         if new := [name for name in entry.outputs if name not in self.outputs]:
             self.outputs += new
@@ -113,7 +124,10 @@ class Journal:
 def split_journal(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]] | None:
     """If the runner made this table, return its whole runs in order and labelled by number, and its inputs."""
     names = list(table.columns)
-    if names[0] != RUN or ERROR not in names or SECONDS not in names:
+    if not {RUN, ERROR, SECONDS} <= set(names):
         return None
-    whole = table[table[SECONDS].notna()].infer_objects().drop_duplicates(RUN, keep="last").sort_values(RUN)
-    return whole.set_axis(pd.Index(whole[RUN].astype(int), name=RUN)), names[1 : names.index(ERROR)]
+    inputs = names[names.index(RUN) + 1 : names.index(ERROR)]
+    # A retried run has two lines until the runner ends. Joined files repeat numbers with other inputs.
+    whole = table[table[SECONDS].notna()].infer_objects().drop_duplicates([RUN, *inputs], keep="last")
+    whole = whole.sort_values(RUN, kind="stable")
+    return whole.set_axis(pd.Index(whole[RUN], name=RUN)) if whole[RUN].is_unique else whole, inputs

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ from pyglmsens.core.progress import Progress
 from pyglmsens.core.workers import thread_count
 from pyglmsens.data.files import read_table
 from pyglmsens.data.journal import ERROR, RUN, SECONDS, Entry, Journal
+from pyglmsens.data.numbers import read_number
 
+_INERT = str.maketrans(',;|"', "   '")
 Simulator = Callable[[pd.Series], Any]
 
 
@@ -31,10 +34,18 @@ def _named(returned: Any, taken: set[str]) -> dict[str, float]:
     if not isinstance(returned, Mapping | pd.Series):
         values = np.ravel(returned)
         returned = {"y": values[0]} if len(values) == 1 else {f"y{k + 1}": value for k, value in enumerate(values)}
-    outputs = {}
+    outputs: dict[str, float] = {}
     for name, value in returned.items():
         # An output that shares a name with an input is still a finished run, so rename it rather than lose it.
-        outputs[f"{name}_out" if str(name) in taken else str(name)] = float(np.nan if value is None else value)
+        label = f"{name}_out" if str(name) in taken else str(name)
+        if np.ndim(value):
+            outputs |= {f"{label}{k + 1}": float(one) for k, one in enumerate(np.ravel(value))}
+        elif value is None or isinstance(value, Number | np.number | np.bool_ | np.ndarray):
+            outputs[label] = float(np.nan if value is None else value)  # type: ignore[arg-type]
+        elif isinstance(value, str) and (number := read_number(value.strip(), ".")) is not None:
+            outputs[label] = number
+    if not outputs:
+        raise ValueError("the simulator returned no number")
     return outputs
 
 
@@ -48,7 +59,7 @@ def _evaluate(simulator: Simulator, run: int, row: pd.Series) -> Entry:
     except (Exception, SystemExit) as failure:
         error = f"{type(failure).__name__}: {failure}"
     # One line of plain ASCII without quoting, so that the file stays readable wherever a crash cuts it.
-    error = ascii(" ".join(error.split())[:500])[1:-1].replace(",", ";").replace('"', "'")
+    error = ascii(" ".join(error.split())[:500])[1:-1].translate(_INERT)
     return Entry(run, outputs, error, time.perf_counter() - start)
 
 
@@ -89,7 +100,7 @@ def run(
     ----------
     simulator : function
         Takes one row, as a Series. Returns a number (saved as ``y``), several (``y1``, ``y2``, ...), or a mapping
-        from names to numbers. If it raises, the run is recorded as failed, with the error.
+        from names to numbers, in which text is passed over. If it raises, the run is recorded as failed.
     design : DataFrame, array, or the path of a file
     n_jobs : int
         Processes, through joblib; every core by default.
@@ -99,7 +110,7 @@ def run(
     if not callable(simulator):
         raise InputError("simulator must be a function that takes one row of the design.")
     table = read_table(design) if isinstance(design, str) or hasattr(design, "__fspath__") else as_table(design)
-    path = check_destination(path, [getattr(table, "attrs", {}).get("source")])
+    path = check_destination(path, [getattr(table, "attrs", {}).get("source")]).resolve()  # the simulator may chdir
     design = pd.DataFrame(table).set_axis(describe_inputs(table).names, axis=1)
     if reserved := {RUN, ERROR, SECONDS} & set(design.columns):
         raise InputError(f"The runner writes its own column {listed(reserved)}. Drop or rename it in the design.")
@@ -118,6 +129,9 @@ def run(
                 journal.add(entry)
                 progress.update("Running the simulator", count, len(design))
         journal.rewrite()
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Every finished run is saved in {path}. The same call resumes.")
+        raise
     finally:
         lock.release()
     if failed := [entry for _, entry in sorted(journal.entries.items()) if entry.error]:

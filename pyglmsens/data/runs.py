@@ -4,21 +4,24 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyglmsens.core import columns
+from pyglmsens.core.arrays import Bools
 from pyglmsens.core.errors import InputError, counted, listed, suggestion
 from pyglmsens.data.files import read_table
 from pyglmsens.data.journal import split_journal
 
+IGNORED = "Ignored as asked"
 _LABEL_NAME = re.compile(
     r"(unnamed: \d+|#|(run|case|sample|row|sim|simulation|job|trial|obs)?[ _.#-]*(id|index|idx|no\.?|nr|num|number)?)",
     re.IGNORECASE,
 )
-_NUMBER_WITH_UNIT = re.compile(r"[^\w\s]?\s?[+-]?\d[\d.,]*\s?[^\d]*")
+_NUMBER_WITH_UNIT = re.compile(r"[^\w\s#]?\s?[+-]?\d[\d.,]*\s?[^\d]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,15 @@ def find_columns(wanted: str | Iterable[str] | None, table: pd.DataFrame, role: 
     def matches(name: str) -> list[str]:
         return [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
 
-    found = []
+    found, wrong_header = [], ""
+    if table.index.name == "line" and len(table) and table.index[0] > 2:
+        wrong_header = " If the names are on another line, give its number to --header-line."
     for given in map(str, [wanted] if isinstance(wanted, str) else [] if wanted is None else wanted):
         for name in [given] if matches(given) else given.split(","):
             if len(match := matches(name)) > 1:
                 raise InputError(f"'{name}' could mean {' or '.join(match)}. Type it with its exact letter case.")
             if not match:
-                raise InputError(f"There is no column '{name}' to {role}. {suggestion(name, names)}")
+                raise InputError(f"There is no column '{name}' to {role}. {suggestion(name, names)}{wrong_header}")
             found += match
     return list(dict.fromkeys(found))
 
@@ -64,9 +69,13 @@ def _is_label(column: pd.Series) -> bool:
     if column.dtype.kind not in "iuf" or column.isna().any() or len(column) < 5:
         return False
     values = column.to_numpy(np.float64)
-    if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
+    if (values != np.round(values)).any():
         return False
-    return bool(_LABEL_NAME.fullmatch(str(column.name)) or (np.abs(np.diff(values)) == 1).all())
+    # A count may have lost some rows, or start again where batches were joined.
+    counts = max((np.diff(values) == 1).mean(), (np.diff(values) == -1).mean())
+    if _LABEL_NAME.fullmatch(str(column.name)):
+        return bool(column.is_unique or counts > 0.75)
+    return bool(column.is_unique and counts > 0.75)
 
 
 def _without_labels(X: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -89,10 +98,18 @@ def _as_frame(source: Any) -> Any:
 
 def _joined(table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
     """Put each run's outputs beside its inputs."""
+    own = {name.casefold(): name for name in table.columns}
+    numbering = [name for name in outputs.columns if _is_label(outputs[name]) or _LABEL_NAME.fullmatch(name)]
+    outputs = outputs.rename(columns={name: own.get(name.casefold(), name) for name in numbering})
     shared = [name for name in table.columns if name in outputs.columns]
-    if key := next((name for name in shared if _is_label(table[name])), None):
-        if outputs[key].duplicated().any() or not outputs[key].isin(table[key]).all():
-            raise InputError(f"The responses repeat a value of '{key}', or have one that the inputs lack.")
+    key = next((own[name.casefold()] for name in numbering if name.casefold() in own), None)
+    if key is None and (
+        unsorted := [n for n in numbering if outputs[n].dtype.kind in "iuf" and not outputs[n].is_monotonic_increasing]
+    ):
+        raise InputError(f"The responses are not in the order of '{unsorted[0]}'. Give the inputs that column too.")
+    if key:
+        if outputs[key].duplicated().any() or table[key].duplicated().any() or not outputs[key].isin(table[key]).all():
+            raise InputError(f"A value of '{key}' is repeated, or the responses have one that the inputs lack.")
         outputs = outputs.set_index(key, drop=False).reindex(table[key])
     elif len(outputs) != len(table):
         # In a file of one column, a failed run is an empty line.
@@ -144,7 +161,7 @@ def split_runs(
         {name: table[name] for name in find_columns(y, table, "use as the response")} if named else _given_responses(y)
     )
     if ignored := find_columns(ignore, table, "ignore"):
-        notes.append(f"Ignored as asked: {listed(ignored)}.")
+        notes.append(f"{IGNORED}: {listed(ignored)}.")
     chosen = None if inputs is None else find_columns(inputs, table, "use as an input")
     others = [name for name in found if named and name in candidates]
     keep = set(candidates if chosen is None else chosen) - {*ignored, *(found if named else ())}
@@ -176,4 +193,16 @@ def _without_failed(runs: Runs) -> Runs:
     labels = tuple(y.index[failed].tolist())
     where = columns.row_noun(y.index) + "s" * (len(labels) > 1)
     note = f"Left out {counted(len(labels), 'failed run')}, with no value of {runs.response}: {where} {listed(labels)}."
-    return replace(runs, X=X[~failed], y=y[~failed], failed=labels, notes=(note, *runs.notes))
+    return replace(runs, X=X[~failed], y=y[~failed], failed=labels, notes=(note, *_clustering(X, failed), *runs.notes))
+
+
+def _clustering(X: pd.DataFrame, failed: Bools) -> list[str]:
+    """Say if runs fail at one end of some input, by a rank-sum test that allows for the number of inputs."""
+    ranks = X.select_dtypes("number").dropna(axis=1).rank()
+    spread = ranks.std() * np.sqrt((1 - failed.mean()) / failed.sum())
+    scores = ((ranks[failed].mean() - ranks.mean()) / spread).dropna()
+    if scores.empty or scores.abs().max() < -NormalDist().inv_cdf(0.005 / len(scores)):
+        return []
+    name = scores.abs().idxmax()
+    end = "high" if scores[name] > 0 else "low"
+    return [f"Runs fail mostly where {name} is {end}, so the study says little about that region."]

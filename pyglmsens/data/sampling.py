@@ -80,5 +80,5 @@ def sample(inputs: Any, n: int, *, method: str = "lhs", seed: int | None = None)
         latin = method.startswith("lhs")
         shares = _reordered(space, shares) if latin else special.ndtr(space.mixed(special.ndtri(shares)))
     design = space.values(shares)
-    design.attrs["seed"] = seed
+    design.attrs |= {"seed": seed, "source": space.source}
     return design

@@ -13,7 +13,7 @@ from pyglmsens.core.columns import as_numbers, cell
 from pyglmsens.core.errors import InputError, listed, suggestion
 from pyglmsens.core.output import FilePath
 from pyglmsens.core.summary import Summary, number
-from pyglmsens.data.distributions import parse_distribution
+from pyglmsens.data.distributions import parse_distribution, parse_value
 from pyglmsens.data.files import read_table
 from pyglmsens.data.runs import find_columns
 
@@ -37,6 +37,8 @@ class InputSpace:
         Pearson's, between the inputs themselves. A DataFrame may name only those that are correlated. The
         covariance's diagonal must agree with the distributions.
     """
+
+    source: str | None = None  # the file that described them
 
     def __init__(
         self, distributions: Mapping[str, Any], *, nominal: Any = None, correlation: Any = None, covariance: Any = None
@@ -217,9 +219,12 @@ def read_inputs(
             distributions[label] = _checked(label, parse_distribution(*("" if pd.isna(c) else c for c in row)))
         except InputError as error:
             raise InputError(f"{cell(str(path), table.index, position)}: {error}") from error
-    nominal = pd.Series(dtype=float)
-    for column in table.columns[table.columns.str.casefold() == "nominal"]:
-        nominal = pd.Series(as_numbers(read_table(path)[column], "nominal"), table[name]).dropna()
-    return InputSpace(
-        distributions, nominal=nominal, correlation=_read_matrix(correlation), covariance=_read_matrix(covariance)
-    )
+    nominal = {}
+    for column in table.columns[table.columns.str.casefold().str.startswith("nominal")][:1]:
+        nominal = {
+            label: parse_value(text) for label, text in zip(table[name], table[column], strict=True) if pd.notna(text)
+        }
+    matrices = {"correlation": _read_matrix(correlation), "covariance": _read_matrix(covariance)}
+    space = InputSpace(distributions, nominal=nominal, **matrices)
+    space.source = table.attrs["source"]
+    return space

@@ -28,7 +28,8 @@ SIGNIFICANT_SHARE = 0.1  # of the largest term of the same kind (Zheng and McCla
 def significant(sizes: Floats, kinds: Any) -> Any:
     """Apply the 10% rule within each kind of term."""
     magnitudes = pd.Series(np.abs(sizes))
-    return (magnitudes > SIGNIFICANT_SHARE * magnitudes.groupby(np.asarray(kinds)).transform("max")).to_numpy()
+    least = SIGNIFICANT_SHARE * magnitudes.groupby(np.asarray(kinds)).transform("max")
+    return (magnitudes > least.clip(lower=1e-10 * magnitudes.max())).to_numpy()  # a kind may be all rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,6 +197,10 @@ def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any, s
     # A column with k values has only k - 1 independent powers.
     values = (np.diff(np.sort(problem.X, axis=0), axis=0) != 0).sum(axis=0) + 1 if degree > 1 else np.full(p, 2)
     highest, owner = np.maximum(values - 1, 1).tolist(), inputs.input_of_column.tolist()
+
+    # Any product with a later alias repeats a product with the first.
+    for later in (j for group in problem.redundancy.aliases for j in group[1:]):
+        highest[later] = 0
 
     def listing() -> Iterator[tuple[int, int, int, int]]:
         yield from ((a, a, 1, 0) for a in range(p))

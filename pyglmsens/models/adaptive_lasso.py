@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pyglmsens.core.adaptive import AdaptiveFit, at_lambda_min
 from pyglmsens.core.cv import CVResult
-from pyglmsens.core.folds import FoldPlan, plan_folds
+from pyglmsens.core.folds import FoldPlan, honest_folds
 from pyglmsens.core.options import check_adaptive_options
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.tasks import AdaptiveTask
@@ -79,5 +79,5 @@ def adaptive_lasso(
     """
     problem = check_problem(X, y, weights=weights, family=family)
     return fit_adaptive(
-        adaptive_task(problem, plan_folds(problem, nfolds, foldid, seed), tuning, gamma), backend, n_jobs
+        adaptive_task(problem, honest_folds(problem, nfolds, foldid, seed), tuning, gamma), backend, n_jobs
     )

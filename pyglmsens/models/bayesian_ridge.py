@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyglmsens.core.arrays import Floats
+from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.fit import Fit
 from pyglmsens.models.chains import CHAINS, Prior, generators, posterior_table
 from pyglmsens.models.fitting import Job, Method
@@ -25,8 +25,8 @@ def _normalised(log_weights: Floats) -> Floats:
 
 
 class RidgePosterior:
-    def __init__(self, Z: Floats, y: Floats, prior: Prior) -> None:
-        self._spectrum, self._prior = Spectrum(Z, y), prior
+    def __init__(self, Z: Floats, y: Floats, prior: Prior, copies: Ints | None = None) -> None:
+        self._spectrum, self._prior = Spectrum(Z, y, copies), prior
         self._shape = prior.noise_shape + (len(y) - 1) / 2
         # Twice narrow the grid to where the posterior lies.
         self.penalties = np.geomspace(1e-16, 1e8, _GRID)
@@ -67,15 +67,15 @@ class RidgePosterior:
     def held_out_residuals(self) -> Floats:
         """Leave each row out of the fit and of the penalty's posterior too."""
         residuals, room = self._spectrum.leave_one_out(self.penalties)
-        scales = self._noise_scales()
-        without = np.maximum(scales - room * residuals**2 / 2, self._prior.noise_scale)
-        shift = self._shape * np.log(scales) - (self._shape - 0.5) * np.log(without) - np.log(room) / 2
+        scales, counts = self._noise_scales(), self._spectrum.counts[:, None]
+        without = np.maximum(scales - counts * room * residuals**2 / 2, self._prior.noise_scale)
+        shift = self._shape * np.log(scales) - (self._shape - counts / 2) * np.log(without) - np.log(room) / 2
         return (_normalised(self._log_density() + shift) * residuals).sum(axis=1)
 
 
 def _bayesian_ridge(job: Job) -> Fit:
     whole = job.whole
-    posterior = RidgePosterior(*whole.dense(), Prior())
+    posterior = RidgePosterior(*whole.dense(), Prior(), job.problem.copies)
     theta = posterior.mean() * (whole.train.factors[:-1] > 0)
     draws, sigmas = posterior.draw(CHAINS * _DRAWS, generators(job.plan.seed, 1)[0])
     table = posterior_table(job, whole, theta, draws.reshape(CHAINS, _DRAWS, -1))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.cv import mean_and_error
 from pyglmsens.core.fit import Fit
-from pyglmsens.core.folds import FoldPlan, plan_folds
+from pyglmsens.core.folds import FoldPlan, honest_folds
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native.design import Design, Subproblem
@@ -85,7 +85,7 @@ class Method:
     nfolds: int | None = 10  # None: leave-one-out, in closed form
 
     def plan(self, problem: Problem, nfolds: int | None, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
-        return plan_folds(problem, (self.nfolds or 3) if nfolds is None else nfolds, foldid, seed)
+        return honest_folds(problem, (self.nfolds or 3) if nfolds is None else nfolds, foldid, seed)
 
     def run(self, problem: Problem, plan: FoldPlan, n_jobs: int | None) -> Fit:
         warn_of_constant_response(problem)

@@ -3,7 +3,7 @@
 from pyglmsens.core.checks import choice
 from pyglmsens.core.errors import InputError
 from pyglmsens.core.fit import Fit
-from pyglmsens.core.folds import plan_folds
+from pyglmsens.core.folds import honest_folds
 from pyglmsens.core.problem import Problem
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
 from pyglmsens.models.fitting import Method
@@ -53,7 +53,7 @@ def fit_by(
 ) -> Fit:
     """Fit a checked problem by the named method. Without ``nfolds``, each has its own default."""
     if choice(method, "method", NAMES) == "adaptive_lasso":
-        plan = plan_folds(problem, 10 if nfolds is None else nfolds, None, seed)
+        plan = honest_folds(problem, 10 if nfolds is None else nfolds, None, seed)
         return fit_adaptive(adaptive_task(problem, plan, tuning), backend, n_jobs)
     if choice(backend, "backend", ("native", "r")) == "r":
         raise InputError(f"The R backend has only the adaptive Lasso, not '{method}'. Use the native backend.")

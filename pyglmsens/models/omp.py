@@ -1,5 +1,6 @@
 """Orthogonal matching pursuit."""
 
+from dataclasses import replace
 from operator import methodcaller
 from typing import Any
 
@@ -49,7 +50,9 @@ def _omp(job: Job) -> Fit:
     paths = [_Pursuit(sets.design, sub, len(sizes), len(sizes)) for sub in sets.subs]
     job.workers.map(methodcaller("solve", sizes, slice(None)), paths, "Cross-validating")
     stage = sets.stage(paths, sizes)
-    return job.fit_of_stage(sets, stage, {"size": stage.best})
+    fit = job.fit_of_stage(sets, stage, {"size": stage.best})
+    note = f"The pursuit stopped at its limit of {stage.best} columns, so it may miss some. Try the adaptive Lasso."
+    return replace(fit, notes=(*fit.notes, note)) if stage.best == len(sizes) - 1 < job.problem.n_columns else fit
 
 
 OMP = Method("Orthogonal matching pursuit", _omp, nfolds=5)

@@ -15,7 +15,7 @@ _LEVELS = np.logspace(4, -12, 97)  # in unit scale, where the Gram matrix has a 
 
 def _ols(job: Job) -> Fit:
     whole, none = job.whole, np.zeros(1)
-    spectrum = Spectrum(*whole.dense())
+    spectrum = Spectrum(*whole.dense(), job.problem.copies)
     held_out = job.problem.y - whole.y_scale * spectrum.leave_one_out(none)[0][:, 0]
     varying = np.count_nonzero(whole.train.factors[:-1])
     note = (
@@ -28,7 +28,7 @@ def _ols(job: Job) -> Fit:
 
 def _ridge(job: Job) -> Fit:
     whole, penalties = job.whole, job.problem.n_rows * _LEVELS
-    spectrum = Spectrum(*whole.dense())
+    spectrum = Spectrum(*whole.dense(), job.problem.copies)
     residuals = spectrum.leave_one_out(penalties)[0]
     best = first_least((residuals**2).mean(axis=0))
     theta, held_out = spectrum.solutions(penalties[[best]])[:, 0], job.problem.y - whole.y_scale * residuals[:, best]

@@ -257,7 +257,8 @@ def _lambda_max(train: TrainingSet, screen: Screen, state: Descent, rules: Rules
     for j in range(len(state.penalty)):
         if 0 < state.penalty[j] < math.inf:
             gradient = screen.gradients[j] if rules.screened else _pull(train, state, j)
-            largest = max(largest, abs(gradient) / state.penalty[j])
+            if abs(gradient) > GRADIENT_SLACK * math.sqrt(train.norms[j]):
+                largest = max(largest, abs(gradient) / state.penalty[j])
     return largest / max(rules.alpha, 1e-3)
 
 

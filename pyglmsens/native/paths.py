@@ -5,7 +5,7 @@ import numpy as np
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.native.active_set import new_active_set, solve_each
 from pyglmsens.native.design import Design, Subproblem
-from pyglmsens.native.training import new_screen, search
+from pyglmsens.native.training import GRADIENT_SLACK, new_screen, search
 
 
 class Path:
@@ -68,7 +68,8 @@ class ExactPath(Path):
         penalty, screen = self._state.penalty, self._screen
         screen.bars[: len(penalty)] = penalty
         search(self.sub.train, screen, self._state.columns, self._state.theta, 0, 0.0)
-        return float((np.abs(screen.gradients[: len(penalty)]) / penalty).max()) * self.sub.y_scale
+        sizes = np.abs(screen.gradients[: len(penalty)])
+        return float((np.where(sizes > GRADIENT_SLACK, sizes, 0.0) / penalty).max()) * self.sub.y_scale
 
     def solve(self, lambdas: Floats, points: slice) -> None:
         y_scale, losses, sizes = self.sub.y_scale, self.losses[points], self._sizes[points]

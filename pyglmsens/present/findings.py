@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyglmsens.analysis.diagnostics import Diagnostics
-from pyglmsens.analysis.study import Study
+from pyglmsens.analysis.study import SURE, Study
 from pyglmsens.core.errors import counted, listed
 from pyglmsens.core.summary import number, percent
+from pyglmsens.data.runs import IGNORED
 
-SURE = 0.8  # the selection frequency from which an input is called dependable
-_POOR_FIT = 0.7
 _NAMED = 3
 
 
@@ -26,13 +25,13 @@ def what_matters(study: Study) -> list[str]:
     leaders = [f"{name} ({number(effect, 3)})" for name, effect in chosen.effect.head(_NAMED).items()]
     sentences = [
         f"The largest effect{'s' * (len(leaders) > 1)} on {study.response} come{'s' * (len(leaders) == 1)} from "
-        f"{_in_words(leaders)}, as the change for one standard deviation of the input.",
+        f"{_in_words(leaders)}. An effect is {study.effect_meaning}.",
         f"The fit uses {len(chosen)} of the {counted(count, 'input')}.",
     ]
     if study.ranking is not None:
         sentences[-1] += (
-            f" Of these, {(chosen.frequency >= SURE).sum()} were selected in at least {SURE:.0%} of "
-            f"{counted(study.ranking.n_boot, 'resample')} of the runs."
+            f" Dependable, being selected in at least {SURE:.0%} of {counted(study.ranking.n_boot, 'resample')} of "
+            f"the runs: {listed(table.index[table.frequency >= SURE], 6) or 'none'}."
         )
     terms = study.coefficients
     beyond = terms.effect[(terms.kind != "linear") & (terms.effect != 0)].abs().nlargest(_NAMED)
@@ -53,11 +52,8 @@ def how_well(study: Study) -> str:
 
 
 def what_to_distrust(study: Study, diagnostics: Diagnostics) -> list[str]:
-    table, doubts = study.table, []
-    if study.cv_r2 < _POOR_FIT:
-        doubts.append("Much of the variance is unexplained, so inputs that matter may be missing from the ranking.")
-    if study.ranking is None:
-        doubts.append("The resampling was skipped, so nothing shows how stable the ranking is.")
-    elif len(unsure := table.index[table.selected & (table.frequency < SURE)]):
-        doubts.append(f"In the fit, but selected in under {SURE:.0%} of resamples: {listed(unsure, 6)}.")
-    return list(dict.fromkeys([*study.advice, *doubts, *diagnostics.findings, *study.notes]))
+    skipped = (
+        ["The resampling was skipped, so nothing shows how stable the ranking is."] if study.ranking is None else []
+    )
+    notes = [note for note in study.notes if not note.startswith(IGNORED)]
+    return list(dict.fromkeys([*study.advice, *study.cautions, *skipped, *diagnostics.findings, *notes]))

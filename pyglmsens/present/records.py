@@ -36,7 +36,7 @@ def study_record(study: Study, validation: "Validation | None" = None) -> dict[s
         "ranking": rows_of(table if study.ranking else table.assign(frequency=None)),
         "coefficients": rows_of(study.coefficients),
         "advice": list(study.advice),
-        "notes": list(study.notes),
+        "notes": [*study.notes, *study.cautions],
     } | ({"validation": {"passed": validation.passed, "checks": rows_of(validation.checks)}} if validation else {})
 
 

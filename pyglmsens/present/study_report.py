@@ -25,7 +25,7 @@ def _cells(table: pd.DataFrame, headers: dict[str, str]) -> Table:
     def shown(value: Any) -> str:
         if isinstance(value, bool | str):
             return value if isinstance(value, str) else "yes" * value
-        return number(value) if value == value and value != 0 else "0" if value == 0 else "-"
+        return number(value) if value == value and value != 0 else "-"
 
     cells = {
         header: [shown(value) for value in table[name].tolist()] for name, header in headers.items() if name in table

@@ -70,13 +70,15 @@ def test_several_responses_give_the_studies_that_each_gives_alone(runs):
 
 def test_responses_in_a_second_table_are_matched_by_run_number(runs):
     X, y = runs
-    outputs = pd.DataFrame({"run": X.index, "y": y, "other": 2 * y})[:0:-1]
+    outputs = pd.DataFrame({"Run": X.index, "y": y, "other": 2 * y})[:0:-1]
     study = gs.analyze(X.assign(run=X.index), "y", responses=outputs, n_boot=0)
     assert study.failed_runs == (0,)
     assert_array_equal(study.problem.X, X[1:])
     assert_array_equal(study.problem.y, y[1:])
+    with pytest.raises(gs.InputError, match="not in the order of 'Run'"):
+        gs.analyze(X[1:], "y", responses=outputs)
     with pytest.raises(gs.InputError, match="60 rows of inputs but 59"):
-        gs.analyze(X, "y", responses=outputs)
+        gs.analyze(X, "y", responses=outputs[::-1])
 
 
 def test_the_default_finds_the_interactions_that_cv_glmnet_misses():
@@ -161,3 +163,52 @@ def test_stability_selection_keeps_its_bound_and_finds_strong_inputs():
         found.append((chosen & (data.beta != 0)).sum())
     assert np.mean(false) <= 1
     assert np.mean(found) >= 2.7
+
+
+@pytest.mark.parametrize("method", ["adaptive_lasso", "lasso", "omp", "ols", "ridge", "bayesian_ridge"])
+def test_repeated_runs_do_not_make_noise_look_predictable(method):
+    data = simulate.sparse_linear(30, 60, 0, 0.5, 3)
+    study = gs.analyze(np.tile(data.X, (3, 1)), np.tile(data.y, 3), method=method, n_boot=5, seed=1)
+    assert study.cv_r2 < 0.2
+    assert "60 exact repeats" in study.notes[0]
+
+
+def test_least_squares_leaves_copies_out_together(runs):
+    X, y = runs
+    rows = np.r_[np.arange(60), 0, 0]
+    design = np.column_stack([np.ones(60), X])
+    expected = design[0] @ np.linalg.lstsq(design[1:], y[1:])[0]
+    assert_allclose(gs.ols(X.to_numpy()[rows], y.to_numpy()[rows]).held_out[[0, 60, 61]], expected)
+
+
+def test_fractions_of_a_mixture_are_refused_indices():
+    fractions = np.random.RandomState(0).dirichlet(np.ones(8), 200)
+    with pytest.raises(gs.InputError, match="need independent inputs"):
+        gs.analyze(fractions, fractions[:, :4].sum(axis=1), n_boot=0, seed=1).sobol()
+
+
+def test_a_u_shaped_effect_has_no_sign_and_a_falling_one_has():
+    effects = fitted(lambda X: 9 * (X.a - 2.05) ** 2 - X.c, degree=2).table.effect
+    assert effects.a > 0 > effects.c
+
+
+def test_rounding_error_is_never_significant():
+    table = fitted(lambda X: X.a - X.b, degree=2, interactions=True, method="ols").coefficients
+    assert list(table.index[table.significant]) == ["a", "b"]
+
+
+def test_failures_at_one_end_of_an_input_are_pointed_out(runs):
+    X, y = runs
+    assert "where x5 is high" in gs.analyze(X.assign(y=y.mask(X.x5 > 0.7)), "y", n_boot=0).notes[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Experiment", np.delete(np.arange(62), [5, 9])),
+        ("run_id", np.arange(60) % 30),
+        ("tag", [f"#{k}" for k in range(60)]),
+    ],
+)
+def test_run_numbers_with_gaps_or_restarts_are_left_out(runs, name, values):
+    assert f"labels: {name}." in gs.analyze(runs[0].assign(**{name: values}), runs[1], n_boot=0).notes[0]

@@ -1,8 +1,11 @@
 import json
+import subprocess
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy import linalg
 from typer.testing import CliRunner
 
 import pyglmsens as gs
@@ -109,7 +112,7 @@ def test_another_choice_of_lambda_is_a_near_tie_only_if_the_errors_are_equal(run
         cvm = cv.cvm.copy()
         cvm[cv.index_min + 1] = cvm[cv.index_min] * (1 + sign * gap)
         sides.append(replace(cv, cvm=cvm))
-    checks = agreement.mirror_checks(*sides, agreement.Yardstick(cv.task.problem, cv.task.cv.measure))
+    checks = agreement.mirror_checks(*sides, agreement.Yardstick(cv.task.problem, cv.task.cv.measure, cv.fit))
     found = next(one for one in checks if one.name == "glmnet: lambda.min")
     assert (found.verdict, found.gap) == (verdict, pytest.approx(gap, rel=0.01))
 
@@ -117,7 +120,7 @@ def test_another_choice_of_lambda_is_a_near_tie_only_if_the_errors_are_equal(run
 def test_a_selection_at_rounding_level_is_a_near_tie(runs):
     ours = gs.stable_ranking(*runs, n_boot=3, seed=1)
     theirs = Ranking(np.where(ours.effects == 0, 1e-15, ours.effects), ours.resamples, ours.terms, ours.task)
-    yardstick = agreement.Yardstick(ours.task.problem, ours.task.problem.family.measure())
+    yardstick = agreement.Yardstick(ours.task.problem, ours.task.problem.family.measure(), gs.glmnet(*runs))
     verdicts = {one.name: one.verdict for one in agreement.ranking_checks(ours, theirs, yardstick, None)}
     assert verdicts["ranking: selected sets"] == verdicts["ranking: frequencies"] == "near-tie"
 
@@ -137,3 +140,37 @@ def test_a_cut_of_the_suite_passes(tmp_path, runs):
         suite.main(tmp_path / "suite.html", folder=tmp_path, every=11, n_boot=1, n_jobs=1)
     assert ended.value.exit_code == 0
     assert "own.csv, y" in (tmp_path / "suite.html").read_text("utf-8")
+
+
+@live
+@pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lasso_with_many_solutions_is_shown_as_a_tie(seed):
+    X = linalg.hadamard(16)[:, 1:]
+    result = gs.validate(X, 3 * X[:, 0] + 2 * X[:, 1] + np.random.RandomState(seed).normal(size=16), n_boot=3, seed=1)
+    assert result.passed, result
+    assert "near-tie" in result.verdict
+
+
+@live
+@pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
+@pytest.mark.parametrize("factors", [4, 5])
+def test_a_response_orthogonal_to_every_input_passes(factors):
+    X = np.array(list(product([-1, 1], repeat=factors)))
+    result = gs.validate(X, X[:, 0] * X[:, 1], n_boot=0, seed=1)
+    assert list(result.r.cv.lambdas) == list(result.native.cv.lambdas) == [0]
+    assert result.passed, result
+
+
+@live
+@pytest.mark.parametrize(("x_shift", "y_shift"), [(1.7e9, 0), (0, 1e9)])
+def test_huge_offsets_pass_and_still_let_a_small_fault_show(runs, monkeypatch, tmp_path, x_shift, y_shift):
+    X, y = runs[0].assign(x1=runs[0].x1 + x_shift), runs[1] + y_shift
+    result = gs.validate(X, y, n_boot=1, seed=1)
+    assert result.passed, result
+    assert subprocess.run(["Rscript", result.to_r(tmp_path)], capture_output=True).returncode == 0
+    plant(
+        monkeypatch,
+        returned=lambda name, found: found | {"cvm": found["cvm"] * 1.0002} if name == "cv_glmnet" else found,
+    )
+    assert not gs.validate(X, y, n_boot=0, seed=1).checks.passed["glmnet: CV curve"]

@@ -27,6 +27,9 @@ SAVED = {
     "stray spaces": CLEAN.replace(",", " , ").encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
     "Fortran": "  débit   fuel  k\n 1.2345D+03 MOX 1.25d0\n -5.0D-01  None NaN\n 3.0E+03  MOX  1.0D-03\n".encode(),
+    "many comments": ("# a setting\n" * 150 + CLEAN.replace("\n3000", "\n# again, with care\n3000")).encode(),
+    "properties above": ("Author,Ann\nSeed,42\n" + CLEAN).encode(),
+    "spaced, with a title": "A pin study\ndébit fuel k\n1234.5 MOX 1.25\n# stop\n-.5 None NA\n3e3 MOX .001".encode(),
     "savetxt": "# débit fuel k\n1234.5 MOX 1.25\n-0.5 None nan\n3000 MOX 0.001\n".encode(),
 }
 
@@ -69,10 +72,16 @@ def test_rows_are_labelled_by_their_line():
         ("1,2\n3,4\n5,6\n", "--header-line 0"),
         ("a,a,k\n1,2,3\n", "duplicate column names: 'a'"),
         ("a,k\n1,2\n3,4,5\n6,7\n8,9\n", "Line 3 has more values"),
-        ("a,k\n" + "1,2\n" * 300 + "3,4,5\n", "line 302"),
+        ("a,k\n" + "1,2\n" * 300 + "3,4,5\n", "Line 302"),
         ("a b k\n1 2 3\n4 6\n7 8 9\n1 1 1\n", "Line 3 has 2 values"),
         ("run,k\nA,1\nB,2\nTotal,3\n", "Line 4 is labelled 'Total'"),
         ("", "empty"),
+        ("run,k\nA,1\nB,2\nMean,3\nStd,1\nn,2\n", "Line 4 is labelled 'Mean'"),
+        ("MOX,6.09,3.15\nUO2,1.5,NA\nMOX,2.5,1.0\n", "--header-line 0"),
+        ("a,k\n1.5,2,0\n2.5,3,1\n0.5,4,1\n", "Line 2 has more values"),
+        ("v;a;k\n1.2;1,234;2,5\n", "'1,234'.*--decimal"),
+        ("a\tk\n" + "1\t2\n" * 300 + "1,234\t2\n", "Line 302 holds '1,234'"),
+        ('a,b,k\n1,"5 in,2\n2,x,3\n3,"6 in,4\n5,y,6\n', "quotation mark"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_explained(text, message):

@@ -106,3 +106,42 @@ def test_a_file_from_another_design_is_refused_and_untouched(tmp_path, other):
     with pytest.raises(gs.InputError, match="not made from this design"):
         gs.run(simulator, other, path, n_jobs=1)
     assert path.read_bytes() == before
+
+
+def test_a_simulator_may_change_folder_mostly_fail_and_return_text(tmp_path, monkeypatch):
+    def wandering(row):
+        os.chdir(tmp_path / "elsewhere")
+        if row.name % 3:
+            raise ValueError("diverged, step 3; giving up")
+        return {"k": row["a"], "status": "ok", "profile": np.ones(2)}
+
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(gs.FitWarning, match="16 runs of 24 failed"):
+        table = gs.run(wandering, DESIGN, "runs.csv", n_jobs=1)
+    assert list(table.columns[5:-1]) == ["k", "profile1", "profile2"]
+    assert not list((tmp_path / "elsewhere").iterdir())
+    assert_array_equal(gs.analyze(tmp_path / "runs.csv", "k", method="ols", n_boot=0).problem.y, DESIGN.a[::3])
+
+
+@pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
+def test_a_retry_that_fails_keeps_what_the_first_try_gave(tmp_path):
+    gs.run(lambda row: {"k": 1.5, "z": np.nan}, DESIGN[:2], tmp_path / "runs.csv", n_jobs=1)
+    assert (
+        list(gs.run(lambda row: 1 / 0, DESIGN[:2], tmp_path / "runs.csv", n_jobs=1, retry_failed=True).k) == [1.5] * 2
+    )
+
+
+def test_a_file_that_a_spreadsheet_saved_again_is_resumed(tmp_path):
+    path, calls = tmp_path / "runs.csv", []
+    gs.run(simulator, DESIGN[:20], path, n_jobs=1).to_csv(
+        path, index=False, sep=";", decimal=",", na_rep="NA", float_format="%.9g"
+    )
+    gs.run(counting(calls), DESIGN, path, n_jobs=1, retry_failed=True)
+    assert calls == [20, 21, 22, 23]
+
+
+def test_joined_files_keep_every_run_and_only_their_inputs(tmp_path):
+    parts = [gs.run(simulator, DESIGN[k::2], tmp_path / f"{k}.csv", n_jobs=1) for k in (0, 1)]
+    pd.concat(parts).to_csv(tmp_path / "both.csv")
+    assert gs.analyze(tmp_path / "both.csv", "k", n_boot=0).problem.X.shape == (24, 3)

@@ -15,7 +15,7 @@ CORRELATION = np.array([[1, 0.7, -0.3], [0.7, 1, 0], [-0.3, 0, 1]])
 INPUTS = """name,distribution,parameters,nominal
 radius,uniform,low=1 high=3,1.5
 density,Normal,10 0.5,
-=load,lognormal,mean=4 sd=1,
+=load,lognormal,Mean=4;SD=1,
 gap,triangular,"0, 1, 4",
 shape,beta,a=2 b=3 loc=1,
 rods,integer,1 4,2
@@ -83,6 +83,7 @@ def test_a_file_describes_the_inputs(tmp_path):
     [
         ("a,unifrom,1 2", "Did you mean 'uniform'"),
         ("a,uniform,3 2", "low below high"),
+        ('a,normal,"mean=40,000 sd=5"', "not plainly a number"),
         ("a,lognormal,1 2", "mean=... sd=..."),
         ("rods,normal,0 1", "name of its own"),
     ],

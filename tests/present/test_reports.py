@@ -44,7 +44,7 @@ def test_the_report_opens_with_findings_and_its_calls_reproduce_it(folder):
     assert "1 failed run" in page[: page.index("<img")]
     assert "<script" not in page
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
-    command, call = map(unescape, re.findall("<pre>(.*?)</pre>", page))
+    command, call = map(unescape, re.findall("<pre>(.*?)</pre>", re.sub("</?span>", "", page)))
     assert CliRunner().invoke(app, shlex.split(command)[1:]).stdout == first.stdout
     exec(call, scope := {"gs": gs})
     assert f"{scope['study']}\n" == first.stdout

@@ -9,7 +9,18 @@ from pyglmsens.analysis.ranking import Ranking
 from pyglmsens.analysis.validation import Validation
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.cv import CVResult
-from pyglmsens.present.plots.canvas import BLUE, GREEN, ORANGE, RED, count_title, height_for, name_rows, panel, panels
+from pyglmsens.present.plots.canvas import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    RED,
+    checked,
+    count_title,
+    height_for,
+    name_rows,
+    panel,
+    panels,
+)
 from pyglmsens.present.plots.paths import lambda_axis
 
 _NOTHING = 1e-17  # where a difference of exactly 0 is drawn
@@ -74,6 +85,7 @@ def overlay_frequencies(ours: Ranking, theirs: Ranking, *, ax: Any = None, top: 
     return [left, right]
 
 
+@checked
 def plot_checks(validation: Validation, *, ax: Axes | None = None) -> Axes:
     """Draw each check's difference beside its tolerance. Exact agreement lies at the left edge."""
     checks = validation.checks

@@ -1,12 +1,15 @@
 """What every plot shares."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, TypeVar, cast, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from pyglmsens.core.errors import InputError, printable
+
+Plot = TypeVar("Plot", bound=Callable[..., Any])
 
 # Okabe and Ito's colours, which stay distinct in colour blindness.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -62,3 +65,20 @@ def count_title(ax: Axes, shown: int, total: int, noun: str) -> None:
 def scatter(ax: Axes, x: Any, y: Any) -> None:
     crowded = len(x) > 500
     ax.plot(x, y, ".", color=BLUE, markersize=3 if crowded else 6, alpha=0.45 if crowded else 0.7, markeredgewidth=0)
+
+
+def checked(plot: Plot) -> Plot:
+    """Make a plot refuse a result of another type than its annotation names, and say which it takes."""
+    wanted = next(iter(plot.__annotations__.values()))
+
+    @wraps(plot)
+    def guarded(result: object, *others: Any, **options: Any) -> Any:
+        if not isinstance(result, wanted):
+            kinds = " or ".join(kind.__name__ for kind in get_args(wanted) or [wanted])
+            hint = (
+                " A study's fit is study.fit, and its stages are .initial and .cv." if hasattr(result, "cv_r2") else ""
+            )
+            raise InputError(f"{plot.__name__} draws a {kinds}, not a {type(result).__name__}.{hint}")
+        return plot(result, *others, **options)
+
+    return cast(Plot, guarded)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from pyglmsens.analysis.comparison import Comparison
 from pyglmsens.core.errors import InputError
 from pyglmsens.data.runs import find_columns
-from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, label, panel, panels, scatter
+from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, checked, label, panel, panels, scatter
 
 
 def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
@@ -20,6 +20,7 @@ def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
     }
 
 
+@checked
 def plot_comparison(comparison: Comparison, *, ax: Any = None) -> list[Axes]:
     """Draw error, model size and time against the number of runs, on three axes."""
     axes, means = panels(ax, 1, 3, (11, 3.8)), comparison.table.groupby(["method", "n"]).mean().dropna(subset="rmse")
@@ -38,6 +39,7 @@ def plot_comparison(comparison: Comparison, *, ax: Any = None) -> list[Axes]:
     return axes
 
 
+@checked
 def plot_roc(comparison: Comparison, *, ax: Axes | None = None, n: int | None = None) -> Axes:
     """Draw each ranking's ROC curve at ``n`` runs, the fewest by default, averaged over the repeats."""
     roc = comparison.roc[comparison.roc.n == (comparison.table.n.min() if n is None else n)]

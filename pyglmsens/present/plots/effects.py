@@ -13,7 +13,7 @@ from pyglmsens.core.errors import InputError
 from pyglmsens.core.fit import Fit
 from pyglmsens.data.terms import reference_estimates
 from pyglmsens.present.plots import canvas
-from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, label
+from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, checked, label
 
 
 def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Axes, Any]:
@@ -22,6 +22,7 @@ def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Ax
     return ax, canvas.name_rows(ax, names[:top])
 
 
+@checked
 def plot_ranking(ranking: Ranking | Study, *, ax: Axes | None = None, top: int = 25) -> Axes:
     """Draw the leading inputs' selection frequencies, with 95% Wilson intervals for the Monte Carlo error."""
     found = ranking.ranking if isinstance(ranking, Study) else ranking
@@ -38,6 +39,7 @@ def plot_ranking(ranking: Ranking | Study, *, ax: Axes | None = None, top: int =
     return ax
 
 
+@checked
 def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: int = 25) -> Axes:
     """Draw the leading inputs' frequencies against the threshold."""
     table = selection.table
@@ -48,6 +50,7 @@ def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: i
     return ax
 
 
+@checked
 def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) -> Axes:
     """Draw the largest effects of one standard deviation, term by term."""
     fit, response = (result.fit, result.response) if isinstance(result, Study) else (result, "y")
@@ -62,6 +65,7 @@ def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) 
     return ax
 
 
+@checked
 def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) -> Axes:
     """Map the effects of products of two columns, with squares on the diagonal, for those most involved."""
     terms = study.terms
@@ -85,6 +89,7 @@ def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) ->
     return ax
 
 
+@checked
 def plot_reference(study: Study, reference: Any, *, ax: Axes | None = None, kind: str | None = None) -> Axes:
     """Draw estimates against a reference, such as finite differences, for all terms or one ``kind``."""
     table = study.coefficients.assign(reference=reference_estimates(reference, study.terms))
@@ -98,6 +103,7 @@ def plot_reference(study: Study, reference: Any, *, ax: Axes | None = None, kind
     return ax
 
 
+@checked
 def plot_sobol(indices: pd.DataFrame | Study, *, ax: Axes | None = None, top: int = 15) -> Axes:
     """Draw first-order and total indices, and the unexplained share, for a study or its ``sobol()`` table."""
     table = indices.sobol() if isinstance(indices, Study) else indices
@@ -110,6 +116,6 @@ def plot_sobol(indices: pd.DataFrame | Study, *, ax: Axes | None = None, top: in
     ax.barh(rows[:-1], shown["first"], color=BLUE, height=0.45, label="first order")
     ax.barh(rows[-1], unexplained, color=GREY)
     ax.set_xlabel("Share of the variance")
-    ax.legend(fontsize=8, frameon=False, loc="center right")
+    ax.legend(fontsize=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
     canvas.count_title(ax, len(shown), len(table), "inputs in the fit")
     return ax

@@ -10,7 +10,7 @@ from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.path import GlmnetPath
-from pyglmsens.present.plots.canvas import COLOURS, GREY, RED, label, panel, panels
+from pyglmsens.present.plots.canvas import COLOURS, GREY, RED, checked, label, panel, panels
 
 
 def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:
@@ -35,6 +35,7 @@ def _count_nonzero(ax: Axes, lambdas: Floats, df: Ints) -> None:
     top.set_xlabel("Nonzero coefficients", fontsize=8)
 
 
+@checked
 def plot_path(
     path: GlmnetPath,
     *,
@@ -64,6 +65,7 @@ def plot_path(
     return ax
 
 
+@checked
 def plot_cv(cv: CVResult, *, ax: Axes | None = None) -> Axes:
     """Draw the cross-validated error with its standard error, and mark ``lambda.min`` and ``lambda.1se``."""
     ax = panel(ax)
@@ -79,6 +81,7 @@ def plot_cv(cv: CVResult, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_stages(fit: AdaptiveFit, *, ax: Any = None, named: int = 6) -> list[Axes]:
     """Draw the Lasso's and the adaptive Lasso's paths side by side, on two axes, with the chosen lambdas."""
     axes = panels(ax, 1, 2, (10, 4.2))

@@ -11,9 +11,10 @@ from pyglmsens.analysis.least_squares import LeastSquares
 from pyglmsens.analysis.study import Study
 from pyglmsens.analysis.variance import OutputDistribution
 from pyglmsens.core.arrays import Floats
-from pyglmsens.present.plots.canvas import BLUE, GREY, RED, label, panel, panels, scatter
+from pyglmsens.present.plots.canvas import BLUE, GREY, RED, checked, label, panel, panels, scatter
 
 
+@checked
 def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
     """Draw each run's response against its prediction by a fit that left it out."""
     ax, centre = panel(ax, (5, 4.6)), float(study.problem.y.mean())
@@ -23,6 +24,7 @@ def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_distribution(output: OutputDistribution, *, ax: Axes | None = None) -> Axes:
     """Draw the output's histogram, with its median and central 90%."""
     ax = panel(ax)
@@ -30,7 +32,7 @@ def plot_distribution(output: OutputDistribution, *, ax: Axes | None = None) -> 
     for share, style, name in ((0.5, "-", "median"), (0.05, "--", "5% and 95%"), (0.95, "--", None)):
         ax.axvline(output.quantile(share), color="black", linestyle=style, linewidth=0.9, label=name)
     ax.set(xlabel=label(output.response), ylabel="Density")
-    ax.legend(fontsize=8, frameon=False)
+    ax.legend(fontsize=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
     return ax
 
 
@@ -39,6 +41,7 @@ def _trend(ax: Axes, x: Floats, y: Floats) -> None:
     ax.plot([x[rows].mean() for rows in groups], [y[rows].mean() for rows in groups], color=RED, linewidth=1.2)
 
 
+@checked
 def plot_residuals(result: LeastSquares | Diagnostics, *, ax: Any = None) -> list[Axes]:
     """Draw the four panels of R's ``plot.lm``, on four axes, naming the three most extreme rows in each."""
     fit = result.refit if isinstance(result, Diagnostics) else result
