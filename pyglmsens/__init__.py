@@ -72,13 +72,14 @@ _NAMES = {
     "data.files": ["read_table"],
     "estimators": ["GlmnetRegressor", "AdaptiveLasso"],
 }
+_SUBMODULES = {"plots": "present.plots", "datasets": "data.datasets"}
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("pyglmsens.present.plots")
+    if name in _SUBMODULES:
+        return import_module(f"pyglmsens.{_SUBMODULES[name]}")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'pyglmsens' has no attribute '{name}'")
     globals()[name] = getattr(import_module(f"pyglmsens.{_MODULE_OF[name]}"), name)
@@ -86,4 +87,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "plots", "__version__"]
+    return [*__all__, *_SUBMODULES, "__version__"]

@@ -117,7 +117,8 @@ class Validation(Result):
             "verdict": list(found.verdict),
         }
         remarks = [
-            f"{row.Index}: {row.detail}" + (f" The gap is {number(row.gap, 2)}." if np.isfinite(row.gap) else "")
+            f"{row.Index} ({row.verdict}, by {number(row.difference, 2)}). {row.detail}"
+            + (f" The gap is {number(row.gap, 2)}." if np.isfinite(row.gap) else "")
             for row in found[found.verdict != "pass"].itertuples()
         ]
         scope = f"{self.response}: {problem.n_rows} rows, {counted(problem.n_columns, 'column')}, seed {self.seed}"

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pyglmsens.analysis.study import Study
     from pyglmsens.analysis.validation import Validation
 
+_DEMO_RUNS = 600
+
 
 def _show(studies: "dict[str, Study]", validations: "dict[str, Validation]", json: bool, top: int) -> None:
     if json:
@@ -46,17 +48,16 @@ def demo(
     n_jobs: flags.NJobs = None,
     report: flags.Report = None,
     json: flags.Json = False,
-    top: flags.Top = 12,
+    top: flags.Top = 15,
 ) -> None:
-    """Analyse a generated, building-like example."""
-    from pyglmsens.data import examples
-
+    """Analyse real EnergyPlus runs of an office with 1106 uncertain inputs."""
     check_outputs([report], [])
-    (tell if json else print)(examples.DESCRIPTION + "\n")
-    studies = gs.analyze(examples.demo_runs(), [examples.RESPONSE], n_boot=n_boot, seed=seed, n_jobs=n_jobs)
-    _show(studies, {}, json, top)
+    office = gs.datasets.building()
+    (tell if json else print)(f"Demo: {_DEMO_RUNS} EnergyPlus runs of a generated ten-storey office in Chicago.\n")
+    study = gs.analyze(office.X[:_DEMO_RUNS], office.y[:_DEMO_RUNS], n_boot=n_boot, seed=seed, n_jobs=n_jobs)
+    _show({study.response: study}, {}, json, top)
     if report:
-        tell(f"Wrote {studies[examples.RESPONSE].report(report)}")
+        tell(f"Wrote {study.report(report)}")
 
 
 def analyze(

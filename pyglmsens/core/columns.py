@@ -157,7 +157,9 @@ class Inputs:
         else:
             frame = pd.DataFrame(table)
             matrix = np.column_stack([self._encoded(frame.iloc[:, j], j) for j in range(self.count)])
-        if not np.isfinite(matrix).all():
+        with np.errstate(all="ignore"):
+            suspect = not np.isfinite(matrix.sum())  # quicker than testing each cell
+        if suspect:
             column = int(np.isfinite(matrix).all(axis=0).argmin())
             require_finite(matrix[:, column], f"Column '{self.column_names[column]}'", row_labels_of(table))
         return matrix

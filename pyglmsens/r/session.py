@@ -5,6 +5,8 @@ rpy2's low-level interface is used, so nothing depends on the converters that a 
 
 import os
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -90,11 +92,29 @@ def _from_r(rinterface: Any, value: Any) -> Any:
     return items if value.names.typeof == kinds.NILSXP else dict(zip(value.names, items, strict=True))
 
 
+def _interruptibly(work: Callable[[], Any]) -> Any:
+    """Run R on a thread of its own, since Python cannot see Ctrl-C from inside it, and pass Ctrl-C on."""
+    from rpy2.rinterface_lib import openrlib
+
+    flag = "UserBreak" if os.name == "nt" else "R_interrupts_pending"
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        try:
+            return running.result()
+        except KeyboardInterrupt:
+            setattr(openrlib.rlib, flag, 1)
+            wait([running])
+            setattr(openrlib.rlib, flag, 0)
+            raise
+
+
 def call(function: str, arguments: dict[str, Any]) -> Any:
     """Call a function of the scripts. Names are R's own; None leaves an argument out."""
     with _LOCK:
         rinterface, scripts = _started()
-        outcome = _from_r(rinterface, scripts["guard"](scripts[function], _to_r(rinterface, arguments)))
+        outcome = _interruptibly(
+            lambda: _from_r(rinterface, scripts["guard"](scripts[function], _to_r(rinterface, arguments)))
+        )
     if "interrupted" in outcome:
         raise KeyboardInterrupt
     for message in outcome["warnings"]:

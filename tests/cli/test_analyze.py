@@ -19,12 +19,12 @@ def analyze(tmp_path):
     return run
 
 
-def test_the_demo_finds_the_inputs_that_were_planted():
-    done = subprocess.run([sys.executable, "-m", "pyglmsens", "demo", "--n-boot", "10"], capture_output=True, text=True)
-    assert done.returncode == 0
-    assert "generated" in done.stdout
-    assert "10 of 190 inputs selected" in done.stdout
-    assert done.stdout.index("heating_setpoint") < done.stdout.index("zone31_equipment_w_m2")
+def test_the_demo_finds_what_physics_says_must_matter():
+    command = [sys.executable, "-m", "pyglmsens", "demo", "--n-boot", "5", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "EnergyPlus" in done.stderr
+    effects = {row["name"]: row["effect"] for row in json.loads(done.stdout)["ranking"]}
+    assert effects["chiller_cop"] < 0 < effects["f05_core_equipment_w_m2"]
 
 
 def test_help_loads_no_numerical_library():

@@ -13,14 +13,17 @@ import pyglmsens as gs
 from pyglmsens.core import progress
 from validation.simulate import sparse_linear
 
-ENDLESS = {
-    "one long solve": "gs.glmnet(d.X, d.y, lambdas=[0], thresh=1e-300, maxit=10**9)",
-    "many resamples": "gs.stable_ranking(d.X, d.y, n_boot=20000)",
-}
+ENDLESS = [
+    pytest.param("gs.glmnet(d.X, d.y, lambdas=[0], thresh=1e-300, maxit=10**9)", id="one long solve"),
+    pytest.param("gs.stable_ranking(d.X, d.y, n_boot=20000)", id="many resamples"),
+    pytest.param(
+        "gs.adaptive_lasso(d.X, d.y, nfolds=300, tuning='paper', backend='r')", id="R", marks=pytest.mark.live_r
+    ),
+]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-@pytest.mark.parametrize("call", ENDLESS.values(), ids=ENDLESS)
+@pytest.mark.parametrize("call", ENDLESS)
 def test_ctrl_c_ends_work_that_would_not_end_by_itself(call):
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"

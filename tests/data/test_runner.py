@@ -145,3 +145,14 @@ def test_joined_files_keep_every_run_and_only_their_inputs(tmp_path):
     parts = [gs.run(simulator, DESIGN[k::2], tmp_path / f"{k}.csv", n_jobs=1) for k in (0, 1)]
     pd.concat(parts).to_csv(tmp_path / "both.csv")
     assert gs.analyze(tmp_path / "both.csv", "k", n_boot=0).problem.X.shape == (24, 3)
+
+
+def test_a_file_from_release_0_1_still_opens(tmp_path):
+    (tmp_path / "runs.csv").write_text(
+        "run,a,'=b,run_error,k,run_seconds\n1,0.5,1,,2.5,0.010\n3,0.75,3,ValueError: no mesh,,0.002\n"
+        "2,0.25,2,,3.5,0.011\n4,1.0"
+    )
+    design = pd.DataFrame({"a": [0.5, 0.25, 0.75, 1.0], "=b": [1, 2, 3, 4]})
+    with pytest.warns(gs.FitWarning, match="run 3 with: ValueError: no mesh"):
+        table = gs.run(lambda row: {"k": 9}, design, tmp_path / "runs.csv", n_jobs=1)
+    assert_array_equal(table.k, [2.5, 3.5, np.nan, 9])
