@@ -58,7 +58,7 @@ def _started() -> tuple[Any, Any]:
         ) from error
     load = rinterface.baseenv["eval"](rinterface.parse(_LOAD), rinterface.baseenv)
     paths = [str(installation.SCRIPTS / name) for name in installation.LIBRARY_SCRIPTS]
-    scripts = load(rinterface.StrSexpVector(paths), str(Path(__file__).with_name("guard.R")))
+    scripts = _interruptibly(lambda: load(rinterface.StrSexpVector(paths), str(Path(__file__).with_name("guard.R"))))
     if scripts.typeof == rinterface.RTYPES.NILSXP:
         raise _missing("glmnet")
     return rinterface, scripts
