@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from pyglmsens.analysis.analyze import analyze
+    from pyglmsens.analysis.assessment import assess, confusion, roc
     from pyglmsens.analysis.comparison import Comparison, compare
     from pyglmsens.analysis.diagnostics import Diagnostics
     from pyglmsens.analysis.least_squares import LeastSquares, least_squares
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from pyglmsens.data.runner import run
     from pyglmsens.data.sampling import sample
     from pyglmsens.data.space import InputSpace, read_inputs
-    from pyglmsens.estimators import AdaptiveLasso, GlmnetRegressor
+    from pyglmsens.estimators import AdaptiveLasso, GlmnetClassifier, GlmnetRegressor
     from pyglmsens.models.adaptive_lasso import adaptive_lasso
     from pyglmsens.models.ard import ard
     from pyglmsens.models.bayesian_lasso import bayesian_lasso
@@ -68,9 +69,10 @@ _NAMES = {
     "analysis.variance": ["OutputDistribution"],
     "analysis.least_squares": ["least_squares", "LeastSquares"],
     "analysis.diagnostics": ["Diagnostics"],
+    "analysis.assessment": ["assess", "confusion", "roc"],
     "core.fit": ["Fit"],
     "data.files": ["read_table"],
-    "estimators": ["GlmnetRegressor", "AdaptiveLasso"],
+    "estimators": ["GlmnetRegressor", "GlmnetClassifier", "AdaptiveLasso"],
 }
 _SUBMODULES = {"plots": "present.plots", "datasets": "data.datasets"}
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}

@@ -1,4 +1,4 @@
-# The adaptive Lasso with three tunings. Needs glmnet_cv.R and exact_lasso.R.
+# The adaptive Lasso with three tunings. Needs glmnet_cv.R, exact_lasso.R and other_families.R.
 
 #' The training set of each fold and, last, all rows.
 training_sets <- function(x, y, weights, foldid) {
@@ -92,8 +92,9 @@ tune_paper <- function(x, y, weights, foldid, gamma) {
 }
 
 #' The usual recipe. Its weights have seen the held-out rows, so its error is too low.
-tune_glmnet <- function(x, y, weights, foldid, gamma) {
-  stage <- function(...) cv_glmnet(x, y, foldid, weights = weights, ..., grouped = nrow(x) >= 3 * max(foldid), keep = TRUE)
+tune_glmnet <- function(x, y, weights, foldid, gamma, family = NULL) {
+  settings <- list(weights = weights, type.measure = "deviance", grouped = nrow(x) >= 3 * max(foldid), keep = TRUE)
+  stage <- function(...) do.call(cv_glmnet, c(list(x, y, foldid, ...), settings, family_arguments(family)))
   initial <- stage()
   factors <- 1 / abs(initial$beta[, first_least(initial$cvm)])^gamma
   list(initial = initial, final = stage(penalty.factor = factors), penalty.factor = factors)
@@ -105,19 +106,24 @@ tune_glmnet <- function(x, y, weights, foldid, gamma) {
 #' @param tuning "foldwise", "glmnet" or "paper".
 #' @param gamma The second stage penalises a coefficient by 1 / |its first estimate|^gamma.
 #' @param foldid Folds from 1 up; by default `nfolds` of them are drawn.
+#' @param family "gaussian", or as in other_families.R.
 #' @param seed Passed to set.seed, if given.
 #' @return The stages `initial` and `final`, each as from cv_glmnet; `penalty.factor`; and for the chosen fit
 #'   `coefficients`, with the intercept first, and `effects` of one standard deviation.
 adaptive_lasso <- function(x, y, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
-                           foldid = NULL, seed = NULL) {
+                           foldid = NULL, seed = NULL, family = "gaussian") {
   if (!is.null(seed)) use_seed(seed)
   if (is.null(foldid)) foldid <- draw_folds(nrow(x), nfolds)
   tune <- switch(tuning, foldwise = tune_foldwise, glmnet = tune_glmnet, paper = tune_paper, stop("Unknown tuning ", tuning))
+  if (family != "gaussian") {
+    tune <- function(...) switch(tuning, foldwise = tune_with_link, glmnet = tune_glmnet)(..., family = family)
+  }
+  x <- as.matrix(x)
   fit <- tune(unname(x), y, weights, foldid, gamma)
   fit$initial$b <- fit$final$b <- NULL
   best <- first_least(fit$final$cvm)
   fit$coefficients <- c(fit$final$a0[best], fit$final$beta[, best])
-  fit$effects <- ifelse(fit$coefficients[-1] == 0, 0, fit$coefficients[-1] * standardise(x, y, weights)$scales)
+  fit$effects <- ifelse(fit$coefficients[-1] == 0, 0, fit$coefficients[-1] * standardise(x, seq_len(nrow(x)), weights)$scales)
   if (!is.null(colnames(x))) names(fit$coefficients) <- c("(Intercept)", colnames(x))
   fit
 }

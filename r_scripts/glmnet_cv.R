@@ -33,6 +33,10 @@ call_glmnet <- function(fun, x, y, arguments) {
       arguments[[name]] <- rep_len(arguments[[name]], 2)
     }
   }
+  if (identical(arguments$family, "cox")) {
+    if (utils::packageVersion("glmnet") < "5.0") stop("Cox models need glmnet 5.0, which changed their rule for ties and their deviance.")
+    y <- survival::Surv(y[, 1], y[, 2])
+  }
   controls <- names(arguments) %in% c("thresh", "maxit", "dfmax", "pmax")
   if (any(controls) && utils::packageVersion("glmnet") >= "5.0") {
     arguments <- c(arguments[!controls], list(control = arguments[controls]))
@@ -42,14 +46,18 @@ call_glmnet <- function(fun, x, y, arguments) {
 
 #' A fit as plain vectors, without the column that call_glmnet may have added.
 plain_path <- function(fit, p) {
+  dense <- function(beta) unname(as.matrix(beta))[seq_len(p), , drop = FALSE]
   list(
-    lambda = fit$lambda, a0 = unname(fit$a0), beta = unname(as.matrix(fit$beta))[seq_len(p), , drop = FALSE],
-    dev.ratio = fit$dev.ratio, nulldev = fit$nulldev, npasses = fit$npasses
+    lambda = fit$lambda, a0 = if (is.null(fit$a0)) 0 * fit$lambda else unname(fit$a0),
+    beta = if (is.list(fit$beta)) unname(lapply(fit$beta, dense)) else dense(fit$beta),
+    dev.ratio = fit$dev.ratio, nulldev = fit$nulldev, npasses = fit$npasses,
+    relaxed = if (!is.null(fit$relaxed)) plain_path(fit$relaxed, p)
   )
 }
 
 #' What stands in the way of an ordinary path on these rows: "everything", "penalties" or "nothing".
 obstacle <- function(x, y, arguments, rows = seq_along(y)) {
+  if (!is.null(arguments$family)) return("nothing")  # what follows is for a gaussian response
   if (!is.null(arguments$weights)) rows <- rows[arguments$weights[rows] > 0]
   response <- (if (is.null(arguments$offset)) y else y - arguments$offset)[rows]
   if (is_constant(c(response, if (isFALSE(arguments$intercept)) 0))) return("everything")
@@ -88,16 +96,22 @@ glmnet_path <- function(x, y, ...) {
 #' cv.glmnet(x, y, ...) on the given folds, as plain vectors. Pass penalty.factor for a weighted Lasso.
 cv_glmnet <- function(x, y, foldid, ..., type.measure = "mse", grouped = TRUE, alignment = "lambda", keep = FALSE) {
   arguments <- list(...)
-  weights <- if (is.null(arguments$weights)) rep(1, length(y)) else arguments$weights
+  weights <- if (is.null(arguments$weights)) rep(1, nrow(x)) else arguments$weights
   fold_weights <- drop(rowsum(weights, foldid))
   blocked <- vapply(c(0, unique(foldid)), function(fold) obstacle(x, y, arguments, which(foldid != fold)), "")
-  if (all(blocked == "nothing") && all(fold_weights > 0) && max(foldid) >= 3) {
+  if (all(blocked == "nothing") && (all(fold_weights > 0) || !is.null(arguments$family)) && max(foldid) >= 3) {
     settings <- list(foldid = foldid, type.measure = type.measure, grouped = grouped, alignment = alignment, keep = keep)
     cv <- call_glmnet(glmnet::cv.glmnet, x, y, c(arguments, settings))
-    curve <- list(cvm = unname(cv$cvm), cvsd = unname(cv$cvsd), foldid = foldid, fit.preval = unname(cv$fit.preval))
+    preval <- if (is.list(cv$fit.preval)) cv$fit.preval[[length(cv$fit.preval)]] else cv$fit.preval
+    curve <- list(cvm = unname(cv$cvm), cvsd = unname(cv$cvsd), foldid = foldid, fit.preval = unname(preval))
+    if (!is.null(cv$relaxed)) {
+      by_gamma <- function(name) unname(t(sapply(cv$relaxed$statlist, `[[`, name)))
+      curve$mixes <- list(gamma = cv$relaxed$gamma, cvm = by_gamma("cvm"), cvsd = by_gamma("cvsd"))
+    }
     return(c(plain_path(cv$glmnet.fit, ncol(x)), curve))
   }
 
+  if (isTRUE(arguments$relax)) stop("cv.glmnet cannot relax a fit in which some training set has nothing to explain.")
   # The same steps by hand, for data on which cv.glmnet would stop.
   path <- glmnet_path(x, y, ...)
   predicted <- matrix(0, length(y), length(path$lambda))
@@ -105,7 +119,7 @@ cv_glmnet <- function(x, y, foldid, ..., type.measure = "mse", grouped = TRUE, a
     train <- foldid != fold
     own <- lapply(arguments[intersect(c("weights", "offset"), names(arguments))], `[`, train)
     fit <- do.call(glmnet_path, c(list(x[train, , drop = FALSE], y[train]), utils::modifyList(arguments, own)))
-    eta <- cbind(1, x[!train, , drop = FALSE]) %*% rbind(fit$a0, fit$beta)
+    eta <- as.matrix(cbind(1, x[!train, , drop = FALSE]) %*% rbind(fit$a0, fit$beta))
     predicted[!train, ] <- if (alignment == "fraction" || ncol(eta) == 1) {
       eta[, pmin(seq_along(path$lambda), ncol(eta))]
     } else {

@@ -6,7 +6,7 @@ arguments <- commandArgs(trailingOnly = TRUE)
 if (!length(arguments) %in% 2:5) stop("Usage: Rscript rank_inputs.R FILE RESPONSE [SEED] [N_BOOT] [TUNING]", call. = FALSE)
 arguments <- replace(c("", "", "42", "100", "foldwise"), seq_along(arguments), arguments)
 here <- dirname(gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1]), fixed = TRUE))
-for (script in c("glmnet_cv.R", "exact_lasso.R", "adaptive_lasso.R", "stable_ranking.R")) source(file.path(here, script))
+for (script in c("glmnet_cv.R", "exact_lasso.R", "other_families.R", "adaptive_lasso.R", "stable_ranking.R")) source(file.path(here, script))
 
 runs <- read.csv(arguments[1], check.names = FALSE, na.strings = c("", "NA"), strip.white = TRUE, encoding = "UTF-8")
 response <- arguments[2]

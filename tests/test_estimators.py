@@ -13,7 +13,9 @@ import pyglmsens as gs
 
 @pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
 @pytest.mark.parametrize(
-    "estimator", [gs.GlmnetRegressor(), gs.GlmnetRegressor(s=0.05, thresh=1e-24), gs.AdaptiveLasso()], ids=str
+    "estimator",
+    [gs.GlmnetRegressor(), gs.GlmnetRegressor(s=0.05, thresh=1e-24), gs.AdaptiveLasso(), gs.GlmnetClassifier()],
+    ids=str,
 )
 def test_scikit_learn_accepts_the_estimator(estimator):
     outcomes = check_estimator(estimator, on_fail=None, on_skip=None)

@@ -18,6 +18,7 @@ from pyglmsens.core.summary import Table, number
 from pyglmsens.present.pages import TEMPLATES
 from validation import simulate
 from validation.cases import OPTIONS, SHAPES, Case, make_case
+from validation.family_cases import family_cases
 
 _NUMERIC = "lambda sequence|coefficients|CV curve|CV standard error"
 
@@ -71,6 +72,7 @@ def folder_cases(folder: Path) -> Iterator[Case]:
 class Outcome:
     checks: pd.DataFrame
     shape: tuple[int, ...]
+    family: str
     resamples: int
     versions: dict[str, str]
 
@@ -79,7 +81,9 @@ def run_case(case: Case, n_boot: int) -> Outcome:
     with warnings.catch_warnings(action="ignore", category=gs.FitWarning):
         result = gs.validate(case.X, case.y, seed=case.seed, n_jobs=1, **({"n_boot": n_boot} | case.options))
     resamples = result.native.ranking.n_boot if result.native.ranking else 0
-    return Outcome(result.checks, result.task.problem.X.shape, resamples, result.versions)
+    return Outcome(
+        result.checks, result.task.problem.X.shape, result.task.problem.family.name, resamples, result.versions
+    )
 
 
 def _worst(verdicts: pd.Series) -> str:
@@ -101,6 +105,7 @@ def summarise(outcomes: dict[str, Outcome]) -> dict[str, Any]:
     cases = pd.DataFrame(
         {
             "size": {name: " x ".join(map(str, outcome.shape)) for name, outcome in outcomes.items()},
+            "family": {name: outcome.family for name, outcome in outcomes.items()},
             "glmnet": {name: _largest(rows, "glmnet") for name, rows in by_case},
             "adaptive": {name: _largest(rows, "adaptive") for name, rows in by_case},
             "verdict": by_case.verdict.agg(_worst),
@@ -122,8 +127,11 @@ def summarise(outcomes: dict[str, Outcome]) -> dict[str, Any]:
         "passed": not failed,
         "verdict": f"FAILED: {failed} of {len(cases)} cases." if failed else f"PASSED: all {len(cases)} cases.",
         "figures": [
-            f"cv_glmnet differs by at most {cases.glmnet.max():.1e}.",
-            f"The adaptive Lasso differs by at most {cases.adaptive.max():.1e}.",
+            *(
+                f"{family}, {len(own)} cases: cv_glmnet differs by at most {own.glmnet.max():.1e}"
+                + (f", and the adaptive Lasso by {own.adaptive.max():.1e}." if own.adaptive.notna().any() else ".")
+                for family, own in cases.groupby("family", sort=False)
+            ),
             f"{(choices.verdict == 'pass').sum()} of {len(choices)} choices of lambda are the same.",
             f"{resamples - differing} of {resamples} resamples select the same set.",
             f"{(cases.verdict == 'near-tie').sum()} cases hold a near-tie.",
@@ -145,7 +153,9 @@ def main(
     n_jobs: Annotated[int, typer.Option(help="Processes.")] = -1,
 ) -> None:
     """Validate on simulated and real data sets. The exit status is 1 if any check fails."""
-    cases = [*simulated_cases(), *packaged_cases()][::every] + (list(folder_cases(folder)) if folder else [])
+    cases = [*simulated_cases(), *family_cases(), *packaged_cases()][::every] + (
+        list(folder_cases(folder)) if folder else []
+    )
     running = Parallel(n_jobs, return_as="generator")(delayed(run_case)(case, n_boot) for case in cases)
     outcomes = {}
     for case, outcome in zip(cases, running, strict=True):

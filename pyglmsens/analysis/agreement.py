@@ -11,10 +11,10 @@ from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.arrays import ROUNDING, Floats
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import counted, listed
-from pyglmsens.core.families import Measure
+from pyglmsens.core.measures import Measure
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.problem import Problem
-from pyglmsens.core.tolerances import ADAPTIVE, EXACT, MIRROR, NOISE_FLOOR, TIE
+from pyglmsens.core.tolerances import ADAPTIVE, EXACT, ITERATED, MIRROR, NOISE_FLOOR, TIE
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,13 @@ class Check:
     tolerance: float
     detail: str  # what the difference measures
     gap: float | None = None  # if a choice differs: how close it was
+    tie: float = TIE.value  # the largest gap that counts as a tie
 
     @property
     def verdict(self) -> str:
         if self.difference <= self.tolerance:
             return "pass"
-        return "near-tie" if self.gap is not None and self.gap <= TIE.value else "FAIL"
+        return "near-tie" if self.gap is not None and self.gap <= self.tie else "FAIL"
 
 
 def _relative(ours: Floats, theirs: Floats, size: Floats | float) -> float:
@@ -48,24 +49,38 @@ class Yardstick:
     def __init__(self, problem: Problem, measure: Measure, path: GlmnetPath) -> None:
         shares = problem.weights / problem.weights.sum()
         self.scales, self.means = problem.column_scales(), shares @ problem.X
-        self.y_scale, self.y_mean = problem.response_scale(), float(shares @ problem.response)
-        self.power = 1 if measure.key == "mae" else 2
+        self.y_scale, self.y_mean = problem.response_scale(), 0.0
+        if problem.family.is_gaussian:
+            self.y_mean = float(shares @ problem.response)
+        self.family, self.is_gain = problem.family, measure.is_gain
+        self.power = 2 if problem.family.is_gaussian and measure.key != "mae" else 1
+        self.tie = TIE.value if problem.family.is_gaussian else ITERATED.value / 10
         self.floor = NOISE_FLOOR.value * self.y_scale
         # A prediction is a sum of terms that may be far larger than the spread, and has their rounding error.
         self.rounding = ROUNDING * (abs(self.y_mean) + float((np.abs(self.means) @ np.abs(path.beta)).max()))
 
-    def effects(self, cv: CVResult, points: slice) -> Floats:
-        return cv.fit.beta[:, points] * self.scales[:, None]
+    def tolerance(self, gaussian: float, coefficients: bool) -> float:
+        return gaussian if self.family.is_gaussian else ITERATED.value / (1 if coefficients else 10)
 
-    def coefficient_difference(self, ours: CVResult, theirs: CVResult, points: slice) -> float:
+    def effects(self, path: GlmnetPath, points: slice) -> Floats:
+        effects = path.beta[..., points] * self.scales[:, None]
+        # Only differences between classes have a meaning.
+        return effects - effects.mean(axis=0) if self.family.name == "multinomial" else effects
+
+    def sizes(self, path: GlmnetPath, points: slice) -> Floats:
+        """Return one size for each column and lambda, however many responses there are."""
+        effects = self.effects(path, points)
+        return effects if effects.ndim == 2 else np.abs(effects).max(axis=0)
+
+    def coefficient_difference(self, ours: GlmnetPath, theirs: GlmnetPath, points: slice) -> float:
         effects = self.effects(ours, points), self.effects(theirs, points)
         size = max(_largest(*effects), NOISE_FLOOR.value * self.y_scale)
-        level = size + abs(self.y_mean) + np.abs(self.means) @ np.abs(ours.fit.beta[:, points])
-        return max(_relative(*effects, size), _relative(ours.fit.a0[points], theirs.fit.a0[points], level))
+        level = size + abs(self.y_mean) + np.abs(self.means) @ np.abs(ours.beta[..., points])
+        return max(_relative(*effects, size), _relative(ours.a0[..., points], theirs.a0[..., points], level))
 
     def error_difference(self, ours: Floats, theirs: Floats, cvm: Floats) -> float:
         """Relative to the error itself, beyond what the predictions' own rounding explains."""
-        residual = cvm ** (1 / self.power)
+        residual = np.abs(cvm) ** (1 / self.power)
         slope = np.maximum(residual, self.rounding) ** (self.power - 1)
         excess = np.maximum(np.abs(ours - theirs) - self.power * self.rounding * slope, 0.0)
         return _relative(excess, 0 * excess, (residual + self.floor) * slope)
@@ -79,16 +94,22 @@ def _choice(name: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, o
     gaps = []
     for cv in (ours, theirs):
         at = np.minimum(chosen, len(cv.cvm) - 1)
-        pair = (cv.cvm[[at.min()]], cv.cvup[[cv.index_min]]) if one_se else (cv.cvm[at[:1]], cv.cvm[at[1:]])
+        pair = (
+            (cv.cvm[[at.min()]], (cv.cvlo if yardstick.is_gain else cv.cvup)[[cv.index_min]])
+            if one_se
+            else (cv.cvm[at[:1]], cv.cvm[at[1:]])
+        )
         gaps.append(yardstick.error_difference(*pair, pair[0]))
-    return Check(name, abs(chosen[0] - chosen[1]), EXACT.value, detail, max(gaps))
+    return Check(name, abs(chosen[0] - chosen[1]), EXACT.value, detail, max(gaps), yardstick.tie)
 
 
 def _support(name: str, ours: Floats, theirs: Floats, yardstick: Yardstick) -> Check:
     differing = (ours != 0) != (theirs != 0)
     size = max(_largest(ours, theirs), NOISE_FLOOR.value * yardstick.y_scale)
     gap = _relative(ours[differing], theirs[differing], size) if differing.any() else None
-    return Check(name, int(differing.sum()), EXACT.value, "Coefficients that are 0 on one side only.", gap)
+    return Check(
+        name, int(differing.sum()), EXACT.value, "Coefficients that are 0 on one side only.", gap, yardstick.tie
+    )
 
 
 def _length(name: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick) -> Check:
@@ -98,7 +119,9 @@ def _length(name: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick) -
         # Harmless only if nothing changes along the extra points.
         longer, last = ours if lengths[0] > lengths[1] else theirs, min(lengths) - 1
         gap = yardstick.error_difference(longer.cvm[last:], longer.cvm[[last]], longer.cvm[[last]])
-    return Check(name, abs(lengths[0] - lengths[1]), EXACT.value, f"{lengths[0]} here and {lengths[1]} in R.", gap)
+    return Check(
+        name, abs(lengths[0] - lengths[1]), EXACT.value, f"{lengths[0]} here and {lengths[1]} in R.", gap, yardstick.tie
+    )
 
 
 def _curve(prefix: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, tolerance: float) -> list[Check]:
@@ -107,7 +130,7 @@ def _curve(prefix: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, 
     differences = {
         "lambda sequence": (_relative(lambdas, theirs.lambdas[shared], lambdas), "Relative."),
         "coefficients": (
-            yardstick.coefficient_difference(ours, theirs, shared),
+            yardstick.coefficient_difference(ours.fit, theirs.fit, shared),
             "Along the path, standardised, relative to the largest.",
         ),
         "CV curve": (yardstick.error_difference(cvm, theirs.cvm[shared], cvm), "Relative."),
@@ -116,11 +139,21 @@ def _curve(prefix: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, 
             "Relative to the curve.",
         ),
     }
+    if ours.relaxed and theirs.relaxed and ours.fit.relaxed and theirs.fit.relaxed:
+        mixes = ours.relaxed.cvm[:, shared], theirs.relaxed.cvm[:, shared]
+        refits = yardstick.coefficient_difference(ours.fit.relaxed, theirs.fit.relaxed, shared)
+        differences["relaxed coefficients"] = refits, "Of the refits without a penalty."
+        differences["relaxed CV curve"] = yardstick.error_difference(*mixes, mixes[0]), "Relative, over every gamma."
     return [
         Check(f"{prefix}: folds", int((ours.foldid != theirs.foldid).sum()), EXACT.value, "Rows in another fold."),
         _length(f"{prefix}: path length", ours, theirs, yardstick),
-        *(Check(f"{prefix}: {name}", found, tolerance, detail) for name, (found, detail) in differences.items()),
-        _support(f"{prefix}: supports", yardstick.effects(ours, shared), yardstick.effects(theirs, shared), yardstick),
+        *(
+            Check(f"{prefix}: {name}", found, yardstick.tolerance(tolerance, "coefficients" in name), detail)
+            for name, (found, detail) in differences.items()
+        ),
+        _support(
+            f"{prefix}: supports", yardstick.sizes(ours.fit, shared), yardstick.sizes(theirs.fit, shared), yardstick
+        ),
         _choice(f"{prefix}: lambda.min", ours, theirs, yardstick),
     ]
 
@@ -140,7 +173,13 @@ def adaptive_checks(ours: AdaptiveFit, theirs: AdaptiveFit, yardstick: Yardstick
     second = _curve("adaptive stage 2", ours.cv, theirs.cv, yardstick, ADAPTIVE.value)
     assert ours.task is not None
     task, failed = ours.task, [one.name for one in first if one.verdict == "FAIL"]
-    if failed and task.options.tuning != "glmnet" and not any("folds" in name or "sequence" in name for name in failed):
+    if (
+        failed
+        and task.problem.family.is_gaussian
+        and not task.problem.is_sparse
+        and task.options.tuning != "glmnet"
+        and not any("folds" in name or "sequence" in name for name in failed)
+    ):
         unit = yardstick.y_scale if task.options.tuning == "paper" else 1.0
         if differ_only_where_tied(task.given, ours.initial, theirs.initial, unit):
             return excused(first + second, 0.0, "The Lasso has more than one solution on these rows.")
@@ -154,13 +193,14 @@ def ranking_checks(
     ours: Ranking, theirs: Ranking, yardstick: Yardstick, refitted: Callable[[int], list[Check]]
 ) -> list[Check]:
     """Compare two rankings. ``refitted(b)`` compares whole fits to resample b, to trace why it differs."""
+    tolerance = yardstick.tolerance(ADAPTIVE.value, coefficients=True)
     selected = (ours.effects != 0) != (theirs.effects != 0)
     size = np.maximum(np.abs(ours.effects).max(axis=1, keepdims=True), NOISE_FLOOR.value * yardstick.y_scale)
     apart = np.array([_relative(a, b, s) for a, b, s in zip(ours.effects, theirs.effects, size, strict=True)])
-    differing = np.flatnonzero(selected.any(axis=1) | (apart > ADAPTIVE.value))
+    differing = np.flatnonzero(selected.any(axis=1) | (apart > tolerance))
     gaps = []
     for b in differing.tolist():
-        gap = _support("", ours.effects[b], theirs.effects[b], yardstick).gap if apart[b] <= ADAPTIVE.value else None
+        gap = _support("", ours.effects[b], theirs.effects[b], yardstick).gap if apart[b] <= tolerance else None
         if gap is None:
             checks = refitted(b)
             ties = [one.gap for one in checks if one.verdict == "near-tie" and "supports" not in one.name]
@@ -177,7 +217,7 @@ def ranking_checks(
     # Inputs may swap places only if they are level on both counts.
     swapped = table[columns].to_numpy()[moved], table.loc[other.index[moved], columns].to_numpy()
     swap_gap = _relative(*swapped, np.array([1.0, table.mean_abs_effect.max()]))
-    return [
+    found = [
         Check("ranking: resamples", int((ours.resamples != theirs.resamples).sum()), EXACT.value, "Draws that differ."),
         Check(
             "ranking: selected sets",
@@ -186,7 +226,7 @@ def ranking_checks(
             f"Of {counted(ours.n_boot, 'resample')}, those that select differently.{which if selected.any() else ''}",
             traced,
         ),
-        Check("ranking: effects", apart.max(), ADAPTIVE.value, "In each resample, relative to its largest.", traced),
+        Check("ranking: effects", apart.max(), tolerance, "In each resample, relative to its largest.", traced),
         Check(
             "ranking: frequencies",
             float((table.frequency - other.frequency).abs().max()),
@@ -202,3 +242,4 @@ def ranking_checks(
             (swap_gap if traced is None else min(swap_gap, traced)) if moved.any() else None,
         ),
     ]
+    return [replace(one, tie=yardstick.tie) for one in found]

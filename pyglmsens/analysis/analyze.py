@@ -54,8 +54,10 @@ def _nominal_values(nominal: Any, problem: Problem) -> Any:
     return nominal.nominal.filter(problem.inputs.names) if hasattr(nominal, "distributions") else nominal
 
 
-def prepare(runs: Runs, degree: int, interactions: Any, nominal: Any, steps: Any = None) -> Prepared:
-    problem = check_problem(runs.X, runs.y)
+def prepare(
+    runs: Runs, degree: int, interactions: Any, nominal: Any, steps: Any = None, family: str = "gaussian"
+) -> Prepared:
+    problem = check_problem(runs.X, runs.y, family=family)
     if isinstance(interactions, list) and all(isinstance(name, str) for name in interactions):
         interactions = find_columns(interactions, pd.DataFrame(columns=problem.inputs.names), "pair")
     terms = make_terms(problem, degree, interactions, _nominal_values(nominal, problem), steps)
@@ -104,6 +106,7 @@ def analyze(
     X: Any,
     y: Any,
     *,
+    family: str = "gaussian",
     degree: int = 1,
     interactions: Any = False,
     steps: Mapping[str, float] | None = None,
@@ -131,6 +134,8 @@ def analyze(
     y : values, or the name of a column of X
         Runs in which a named response is empty have failed: they are left out and counted. A list of names or a
         table of values gives several responses.
+    family : "gaussian", "binomial", "poisson" or "cox"
+        For a continuous response, two classes, counts, or a time and a status (as two columns or names).
     degree : int
         The highest power of each input.
     interactions : bool, or the inputs to pair
@@ -155,9 +160,13 @@ def analyze(
     """
     seed, n_boot = checked_seed(seed), checks.whole_number(n_boot, "n_boot", least=0)
     checks.choice(method, "method", NAMES)
+    if checks.choice(family, "family", ("gaussian", "binomial", "poisson", "cox")) != "gaussian" and (
+        method != "adaptive_lasso" or nominal is not None
+    ):
+        raise InputError(f"The {family} family has only the adaptive Lasso, and no relative estimates.")
     if y_nominal is not None and nominal is None:
         raise InputError("y_nominal has a meaning only together with nominal.")
-    all_runs, several = split_runs(X, y, inputs=inputs, ignore=ignore, responses=responses)
+    all_runs, several = split_runs(X, y, inputs=inputs, ignore=ignore, responses=responses, joint=family == "cox")
     if len(all_runs) > 1 and y_nominal is not None and not isinstance(y_nominal, Mapping):
         raise InputError("With several responses, y_nominal must map each one's name to its value.")
     given = {"degree": degree, "interactions": interactions, "method": method, "nominal": nominal, "n_boot": n_boot}
@@ -166,6 +175,7 @@ def analyze(
         "tuning": tuning,
         "nfolds": nfolds,
         "backend": backend,
+        "family": family,
         "steps": steps and dict(steps),
     }
     prepared: dict[tuple[Any, ...], Prepared] = {}
@@ -174,7 +184,7 @@ def analyze(
         if runs.failed in prepared:
             data = prepared[runs.failed].for_response(runs.y)
         else:
-            data = prepared[runs.failed] = prepare(runs, degree, interactions, nominal, steps)
+            data = prepared[runs.failed] = prepare(runs, degree, interactions, nominal, steps, family)
         fit = fit_by(method, data.expanded, seed, n_jobs, nfolds=nfolds, tuning=tuning, backend=backend)
         y0, ranking = _nominal_response(y_nominal, runs.response, data, fit), None
         if n_boot:
@@ -195,4 +205,4 @@ def analyze(
             reading=runs.reading,
             notes=(*runs.notes, *data.notes, *_repeat_notes(data.problem), *own_notes),
         )
-    return studies if several else studies[all_runs[0].response]
+    return studies if several and family != "cox" else studies[all_runs[0].response]

@@ -115,7 +115,7 @@ def stable_ranking(
         As for :func:`adaptive_lasso`. With ``foldid``, rows keep their folds in every resample.
     """
     n_boot = whole_number(n_boot, "n_boot", least=1)
-    problem = check_problem(X, y, weights=weights, family=family)
+    problem = check_problem(X, y, weights=weights, family=family, sparse=True)
     task = adaptive_task(problem, honest_folds(problem, nfolds, foldid, seed), tuning, gamma)
     warn_of_constant_response(problem)
     return rank(task, n_boot, linear_terms(problem.inputs), backend, n_jobs)

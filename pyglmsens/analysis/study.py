@@ -11,9 +11,10 @@ import pandas as pd
 from pyglmsens.analysis import variance
 from pyglmsens.analysis.ranking import Ranking
 from pyglmsens.analysis.shape import find_missed
+from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.arrays import ROUNDING, Floats, Ints
 from pyglmsens.core.checks import choice, whole_number
-from pyglmsens.core.errors import counted, listed
+from pyglmsens.core.errors import InputError, counted, listed
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import Problem
@@ -68,12 +69,14 @@ class Study(Result):
 
     @property
     def cv_rmse(self) -> float:
-        """The root mean squared error of predictions for held-out runs."""
-        return self.fit.cv_error**0.5
+        """The root mean squared error of predictions for held-out runs; NaN outside the gaussian family."""
+        return self.fit.cv_error**0.5 if self.problem.family.is_gaussian else np.nan
 
     @property
     def cv_r2(self) -> float:
-        """The share of the response's variance that those predictions explain."""
+        """The share of the response's variance that those predictions explain, or in other families of its deviance."""
+        if isinstance(self.fit, AdaptiveFit) and not self.problem.family.is_gaussian:
+            return 1 - self.fit.cv_error / float(self.fit.initial.cvm[0])  # the path starts at the null model
         spread = float(self.problem.y.var())
         return 1 - self.fit.cv_error / spread if spread > (ROUNDING * self.problem.y.mean()) ** 2 else 0.0
 
@@ -122,16 +125,42 @@ class Study(Result):
         return table.assign(rank=np.arange(1, len(table) + 1))[["rank", "effect", "selected"]]
 
     @property
+    def quantity(self) -> str:
+        """What the fitted polynomial stands for."""
+        family = self.problem.family
+        event = f" = {family.classes[1]}" if family.classes else ""
+        return (
+            self.response
+            if family.is_gaussian
+            else f"the {family.link}" + f" of {self.response}{event}" * (not family.is_cox)
+        )
+
+    @property
+    def error_in_words(self) -> str:
+        if self.problem.family.is_gaussian:
+            error, whole = f"error: {number(self.cv_rmse, 3)} (root mean square)", "variance"
+        else:
+            error, whole = f"deviance: {number(self.fit.cv_error)}", "deviance"
+        verdict = (
+            f"so the fit explains {percent(self.cv_r2)} of the {whole}" if self.cv_r2 > 0 else "no better than the mean"
+        )
+        return f"Cross-validated {error}, {verdict}"
+
+    def require_gaussian(self, what: str) -> None:
+        if not self.problem.family.is_gaussian:
+            raise InputError(f"{what} need a gaussian response. Use the ranking and the effects instead.")
+
+    @property
     def effect_meaning(self) -> str:
         if self.terms.is_linear and not self.problem.inputs.levels:
-            return f"the change in {self.response} for one standard deviation of the input"
-        return f"the standard deviation that the input adds to {self.response}; negative if it mostly lowers it"
+            return f"the change in {self.quantity} for one standard deviation of the input"
+        return f"the standard deviation that the input adds to {self.quantity}; negative if it mostly lowers it"
 
     @property
     def cautions(self) -> tuple[str, ...]:
         """Why the ranking may mislead."""
         table, found = self.table, []
-        if self.cv_r2 < _POOR_FIT:
+        if self.cv_r2 < _POOR_FIT and self.problem.family.is_gaussian:
             found.append("Much of the variance is unexplained, so inputs that matter may be missing.")
         if self.ranking is not None and len(unsure := table.index[table.selected & (table.frequency < SURE)]):
             found.append(f"In the fit, but in under {SURE:.0%} of resamples, so not dependable: {listed(unsure, 5)}.")
@@ -147,6 +176,8 @@ class Study(Result):
     def advice(self) -> tuple[str, ...]:
         """What the residuals show that the terms have missed, each with the option to try."""
         problem, terms = self.problem, self.terms
+        if not problem.family.is_gaussian:
+            return ()
         Q = np.linalg.qr(np.column_stack([np.ones(self.n_runs), terms.values(problem.X, self.refit_terms)]))[0]
         centred = problem.y - problem.y.mean()
         sizes = np.bincount(terms.columns.ravel(), np.repeat(np.abs(self.fit.effects), 2))
@@ -159,8 +190,8 @@ class Study(Result):
         return tuple(one.sentence for one in missed if not tried.get(one.kind))
 
     def predict(self, X: Any) -> Floats:
-        """Predict new runs, in the response's own units. A DataFrame's columns are matched by name."""
-        return self.evaluate(self.problem.inputs.matrix(X))
+        """Predict new runs: a value, probability, count or relative risk. Columns are matched by name."""
+        return self.problem.family.mean(self.evaluate(self.problem.inputs.matrix(X)))
 
     def evaluate(self, encoded: Floats) -> Floats:
         """Predict rows that are already numbers in column order."""
@@ -175,6 +206,7 @@ class Study(Result):
         ``inputs`` gives the distributions, as for :func:`sample`; by default each is that of the runs. Correlated
         inputs are refused, since the indices are not defined for them.
         """
+        self.require_gaussian("Sobol' indices")
         return variance.sobol_indices(self.terms, self.polynomial[1], self.problem.X, self.fit.cv_error, _space(inputs))
 
     def propagate(self, inputs: Any = None, *, n: int = 2**15, seed: int | None = None) -> variance.OutputDistribution:
@@ -182,6 +214,7 @@ class Study(Result):
 
         ``inputs`` is as for :func:`sample`. Without it, the runs themselves stand for the inputs' distribution.
         """
+        self.require_gaussian("Output distributions")
         X, seed = self.problem.X, checked_seed(self.seed if seed is None else seed)
         if inputs is None:
             return variance.OutputDistribution(self.response, self.evaluate(X), self.cv_rmse, seed)
@@ -195,6 +228,7 @@ class Study(Result):
         """Check the fit by least squares, and find p-values and intervals from ``n_splits`` splits of the runs."""
         from pyglmsens.analysis.diagnostics import diagnose
 
+        self.require_gaussian("Least-squares diagnostics")
         return diagnose(self, whole_number(n_splits, "n_splits", least=0), n_jobs)
 
     def validate(self, *, n_boot: int = 20, n_jobs: int | None = None) -> "Validation":
@@ -220,12 +254,7 @@ class Study(Result):
         heading = [
             f"{self.response}: {table.selected.sum()} of {counted(count, 'input')} selected "
             f"({self.n_runs} runs{terms}, {self.fit.method}, seed {self.seed})",
-            f"Cross-validated error: {number(self.cv_rmse, 3)} (root mean square), "
-            + (
-                f"so the fit explains {percent(self.cv_r2)} of the variance"
-                if self.cv_r2 > 0
-                else "no better than the mean"
-            ),
+            self.error_in_words,
         ]
         shown = table.head(most)
         inputs = {

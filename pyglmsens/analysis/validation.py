@@ -21,15 +21,16 @@ from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.cv import CVResult
-from pyglmsens.core.errors import FitWarning, counted
+from pyglmsens.core.errors import FitWarning, InputError, counted
+from pyglmsens.core.families import family_named
 from pyglmsens.core.folds import FoldPlan, honest_folds
 from pyglmsens.core.options import check_path_options
 from pyglmsens.core.output import FilePath
-from pyglmsens.core.problem import check_problem
+from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
 from pyglmsens.core.tasks import AdaptiveTask, CVTask
-from pyglmsens.core.tolerances import OPTIMUM
+from pyglmsens.core.tolerances import ITERATED, OPTIMUM, TIGHT_MAXIT, TIGHT_THRESH
 from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
@@ -49,7 +50,7 @@ class Side:
     """What one engine found."""
 
     cv: CVResult
-    adaptive: AdaptiveFit
+    adaptive: AdaptiveFit | None  # None in families that have no adaptive Lasso
     ranking: Ranking | None
     seconds: dict[str, float]
 
@@ -134,7 +135,9 @@ def _warm_up(backend: str) -> None:
     fit_adaptive(adaptive_task(task.problem, task.plan), backend, 1)
 
 
-def _run(task: CVTask, adaptive: AdaptiveTask, terms: Terms, n_boot: int, backend: str, n_jobs: int | None) -> Side:
+def _run(
+    task: CVTask, adaptive: AdaptiveTask | None, terms: Terms, n_boot: int, backend: str, n_jobs: int | None
+) -> Side:
     _warm_up(backend)
     seconds = {}
 
@@ -144,23 +147,27 @@ def _run(task: CVTask, adaptive: AdaptiveTask, terms: Terms, n_boot: int, backen
         seconds[name] = time.perf_counter() - start
         return result
 
-    cv, fit = timed("cv_glmnet", cross_validate, task), timed("adaptive_lasso", fit_adaptive, adaptive)
+    cv = timed("cv_glmnet", cross_validate, task)
+    if adaptive is None:
+        return Side(cv, None, None, seconds)
+    fit = timed("adaptive_lasso", fit_adaptive, adaptive)
     return Side(cv, fit, timed("stable_ranking", rank, adaptive, n_boot, terms) if n_boot else None, seconds)
 
 
-def _optimality_checks(name: str, side: Side, task: CVTask, adaptive: AdaptiveTask) -> list[Check]:
-    def sweep_bound(thresh: float, *paths: CVResult) -> float:
-        return max(OPTIMUM.value, thresh**0.5 * max(1, *(int(cv.nzero.max()) for cv in paths)))
+def _optimality_checks(name: str, side: Side, task: CVTask) -> list[Check]:
+    exact = OPTIMUM.value if task.problem.family.is_gaussian else ITERATED.value / 10
 
-    tolerance = OPTIMUM.value
-    if adaptive.options.tuning == "glmnet":
-        tolerance = sweep_bound(check_path_options(task.problem).thresh, side.adaptive.initial)
+    def sweep_bound(thresh: float, path: CVResult) -> float:
+        return max(exact, thresh**0.5 * max(1, int(path.fit.df.max())))
+
     detail = "The largest violation of the optimality conditions."
     mirror = optimality.mirror_violation(task.problem, task.options, side.cv.fit)
-    return [
-        Check(f"optimality: glmnet, {name}", mirror, sweep_bound(task.options.thresh, side.cv), detail),
-        Check(f"optimality: adaptive, {name}", optimality.adaptive_violation(side.adaptive), tolerance, detail),
-    ]
+    found = [Check(f"optimality: glmnet, {name}", mirror, sweep_bound(task.options.thresh, side.cv), detail)]
+    if (fit := side.adaptive) and fit.task:
+        loose = fit.task.options.tuning == "glmnet"
+        tolerance = sweep_bound(check_path_options(task.problem).thresh, fit.initial) if loose else exact
+        found.append(Check(f"optimality: adaptive, {name}", optimality.adaptive_violation(fit), tolerance, detail))
+    return found
 
 
 def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
@@ -191,27 +198,35 @@ def _mirror_checks(ours: CVResult, theirs: CVResult, task: CVTask, n_jobs: int |
 def compare_engines(
     task: CVTask, terms: Terms, tuning: str, gamma: float, n_boot: int, n_jobs: int | None
 ) -> Validation:
-    problem = task.problem
-    plain = replace(problem, y=problem.response, offset=None)
-    adaptive = adaptive_task(
-        plain, honest_folds(plain, max(task.plan.nfolds, 3), task.plan.foldid, task.plan.seed), tuning, gamma
-    )
+    problem, adaptive = task.problem, None
+    if not problem.family.is_gaussian and tuning != "foldwise":
+        raise InputError("Outside the gaussian family only the foldwise tuning is solved closely enough to compare.")
+    if problem.family.n_responses is None:
+        y, family = problem.response if problem.family.is_gaussian else problem.y, family_named(problem.family.name)
+        plain = replace(problem, y=y, offset=None, family=replace(family, classes=problem.family.classes))
+        plan = honest_folds(plain, max(task.plan.nfolds, 3), task.plan.foldid, task.plan.seed)
+        adaptive = adaptive_task(plain, plan, tuning, gamma)
     versions = python_versions() | session.versions()
     native, r = (_run(task, adaptive, terms, n_boot, backend, n_jobs) for backend in ("native", "r"))
-    squared = Yardstick(problem, problem.family.measure(), native.adaptive.initial.fit)
     findings = _mirror_checks(native.cv, r.cv, task, n_jobs)
-    findings += agreement.adaptive_checks(native.adaptive, r.adaptive, squared)
-    if native.ranking and r.ranking:
-        findings += agreement.ranking_checks(
-            native.ranking, r.ranking, squared, lambda b: _refitted(adaptive, b, n_jobs)
-        )
-    findings += _optimality_checks("native", native, task, adaptive) + _optimality_checks("R", r, task, adaptive)
+    if adaptive and native.adaptive and r.adaptive:
+        yardstick = Yardstick(problem, problem.family.measure(), native.adaptive.initial.fit)
+        findings += agreement.adaptive_checks(native.adaptive, r.adaptive, yardstick)
+        if native.ranking and r.ranking:
+            findings += agreement.ranking_checks(
+                native.ranking, r.ranking, yardstick, lambda b: _refitted(adaptive, b, n_jobs)
+            )
+    findings += _optimality_checks("native", native, task) + _optimality_checks("R", r, task)
     return Validation(tuple(findings), native, r, task, versions)
+
+
+def _tight(problem: Problem) -> dict[str, Any]:
+    return {} if problem.family.is_gaussian else {"thresh": TIGHT_THRESH, "maxit": TIGHT_MAXIT}
 
 
 def validate_study(study: Study, n_boot: int, n_jobs: int | None) -> Validation:
     nfolds, tuning = study.options["nfolds"] or 10, study.options["tuning"]
-    task = cv_task(study.terms.expand(study.problem), nfolds=nfolds, seed=study.seed)
+    task = cv_task(study.terms.expand(study.problem), nfolds=nfolds, seed=study.seed, **_tight(study.problem))
     result = compare_engines(task, study.terms, tuning, 1.0, n_boot, n_jobs)
     return replace(result, response=study.response, sources=study.sources)
 
@@ -224,6 +239,8 @@ def validate(
     tuning: str = "foldwise",
     gamma: float = 1.0,
     family: str = "gaussian",
+    type_multinomial: str = "ungrouped",
+    cox_ties: str = "breslow",
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     degree: int = 1,
@@ -247,13 +264,17 @@ def validate(
         Resamples to compare; 0 skips the ranking.
     tuning, gamma
         As for :func:`adaptive_lasso`.
-    family, weights, offset, n_jobs, **cv_options
-        As for :func:`cv_glmnet`, ``seed`` included. The adaptive Lasso shares the weights, offset and folds.
+    family, type_multinomial, cox_ties, weights, offset, n_jobs, **cv_options
+        As for :func:`cv_glmnet`, ``seed`` included. The adaptive Lasso shares the weights and folds.
+        Families other than the gaussian are compared at a tight threshold, unless you set ``thresh``.
     """
     checks.known_options("validate", cv_options, cv_task, check_path_options, validate)
     n_boot = checks.whole_number(n_boot, "n_boot", least=0)
-    runs = one_response(X, y, inputs=inputs, ignore=ignore)
-    problem = check_problem(runs.X, runs.y, weights=weights, offset=offset, family=family)
+    kind = family_named(family, type_multinomial, cox_ties)
+    runs = one_response(X, y, inputs=inputs, ignore=ignore, joint=family not in ("gaussian", "poisson"))
+    problem = check_problem(runs.X, runs.y, weights=weights, offset=offset, family=kind, sparse=True)
     terms = make_terms(problem, degree, interactions, None, steps)
-    result = compare_engines(cv_task(terms.expand(problem), **cv_options), terms, tuning, gamma, n_boot, n_jobs)
+    result = compare_engines(
+        cv_task(terms.expand(problem), **_tight(problem) | cv_options), terms, tuning, gamma, n_boot, n_jobs
+    )
     return replace(result, response=runs.response, notes=(*runs.notes, *problem.notes), sources=runs.sources)

@@ -66,6 +66,7 @@ def analyze(
     responses: Annotated[Path | None, typer.Option(help="A second file, which holds the responses.")] = None,
     ignore: flags.Ignore = None,
     inputs: flags.Inputs = None,
+    family: flags.Family = "gaussian",
     degree: flags.Degree = 1,
     interactions: flags.Interactions = False,
     interactions_among: flags.InteractionsAmong = None,
@@ -111,6 +112,7 @@ def analyze(
         responses=outputs,
         ignore=ignore,
         inputs=inputs,
+        family=family,
         degree=degree,
         interactions=interactions_among or interactions,
         steps=flags.parse_steps(step),
@@ -124,6 +126,7 @@ def analyze(
         n_jobs=n_jobs,
         backend=backend,
     )
+    studies = studies if isinstance(studies, dict) else {studies.response: studies}
     checked = {
         name: study.validate(n_boot=min(n_boot, 20), n_jobs=n_jobs) for name, study in studies.items() if validate
     }

@@ -12,6 +12,7 @@ Response = Annotated[list[str], Option("--response", "-y", help="The column to e
 Ignore = Annotated[list[str] | None, Option(help="Columns that are not inputs, such as other responses.")]
 Inputs = Annotated[list[str] | None, Option(help="Use only these columns as inputs.")]
 
+Family = Annotated[str, Option(help="gaussian, binomial, poisson, or cox with --response TIME,STATUS.")]
 Degree = Annotated[int, Option(help="The highest power of each input: 2 adds squares.")]
 Interactions = Annotated[bool, Option("--interactions", help="Add the product of every pair of inputs.")]
 InteractionsAmong = Annotated[list[str] | None, Option(help="Add products of pairs of these inputs only.")]

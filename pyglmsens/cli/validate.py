@@ -14,6 +14,7 @@ def validate(
     response: flags.Response,
     ignore: flags.Ignore = None,
     inputs: flags.Inputs = None,
+    family: flags.Family = "gaussian",
     degree: flags.Degree = 1,
     interactions: flags.Interactions = False,
     step: flags.Step = None,
@@ -40,7 +41,16 @@ def validate(
     terms: dict[str, Any] = {"ignore": ignore, "inputs": inputs, "degree": degree, "interactions": interactions}
     terms["steps"] = flags.parse_steps(step)
     result = gs.validate(
-        table, response, **terms, alpha=alpha, n_boot=n_boot, tuning=tuning, nfolds=nfolds, seed=seed, n_jobs=n_jobs
+        table,
+        response,
+        family=family,
+        **terms,
+        alpha=alpha,
+        n_boot=n_boot,
+        tuning=tuning,
+        nfolds=nfolds,
+        seed=seed,
+        n_jobs=n_jobs,
     )
     print(as_json(validation_record(result)) if json else result)
     if report:

@@ -37,9 +37,9 @@ class AdaptiveFit(Fit):
         """Return the intercept and coefficients, at ``"lambda.min"``, ``"lambda.1se"`` or any lambdas."""
         return self.cv.coef(s)
 
-    def predict(self, X: Any, s: ArrayLike | None = "lambda.min") -> Floats:
-        """Predict new rows. A DataFrame's columns are matched by name."""
-        return self.cv.predict(X, s)
+    def predict(self, X: Any, s: ArrayLike | None = "lambda.min", *, type: str = "link") -> Any:
+        """Predict new rows, as ``"link"``, ``"response"`` or ``"class"``. A DataFrame's columns are matched by name."""
+        return self.cv.predict(X, s, type=type)
 
 
 def at_lambda_min(cv: CVResult) -> dict[str, Any]:
@@ -53,6 +53,7 @@ def at_lambda_min(cv: CVResult) -> dict[str, Any]:
         "held_out": np.array(cv.fit_preval[:, best]),
         "cv_error": float(cv.cvm[best]),
         "cv_error_se": float(cv.cvsd[best]),
+        "measure": cv.measure.name,
         "seed": cv.seed,
         "tuned": {"lambda": cv.lambda_min},
     }

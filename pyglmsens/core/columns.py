@@ -151,6 +151,15 @@ class Inputs:
 
     def encode(self, table: Any) -> Floats:
         """Encode a table from ``as_table`` whose columns are these inputs, in order."""
+        if is_sparse(table):
+            if self.levels:
+                raise InputError("The fit has text inputs, which a sparse matrix cannot hold. Pass a DataFrame.")
+            for place in np.flatnonzero(~np.isfinite(table.data))[:1]:
+                column = int(np.searchsorted(table.indptr, place, "right")) - 1
+                require_finite(
+                    table[:, [column]].toarray()[:, 0], f"Column '{self.names[column]}'", row_labels_of(table)
+                )
+            return table
         if not self.levels and _all_numeric(table):
             is_frame = isinstance(table, pd.DataFrame)
             matrix = table.to_numpy(np.float64, na_value=np.nan) if is_frame else table.astype(np.float64, copy=False)
@@ -176,14 +185,22 @@ def _all_numeric(table: Any) -> bool:
     return all(dtype.kind in "biuf" for dtype in dtypes)
 
 
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsc")
+
+
 def as_table(X: Any, n_inputs: int = 1) -> Any:
-    """Return a DataFrame or a 2-D array. A vector is one input, or one row if there are several inputs."""
+    """Return a DataFrame, a 2-D array or a CSC array. A vector is one input, or one row if there are several inputs."""
     if isinstance(X, pd.DataFrame):
         return X
     if isinstance(X, pd.Series) and n_inputs == 1:
         return X.to_frame()
-    if hasattr(X, "tocsc"):
-        raise InputError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    if is_sparse(X):
+        from scipy.sparse import csc_array
+
+        X = csc_array(X, dtype=np.float64, copy=True)
+        X.sum_duplicates()
+        return X
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):
         return X.to_pandas()
     try:
@@ -214,7 +231,7 @@ def as_column(values: Any, name: str) -> Any:
 
 
 def row_labels_of(table: Any) -> pd.Index:
-    return table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table))
+    return table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(table.shape[0])
 
 
 def names_of(table: Any) -> tuple[str, ...] | None:

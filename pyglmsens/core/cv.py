@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pyglmsens.core.arrays import ROUNDING, Floats, Ints
 from pyglmsens.core.checks import choice
+from pyglmsens.core.measures import Measure
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, r_column
@@ -24,7 +25,39 @@ def mean_and_error(losses: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def first_least(cvm: Floats) -> int:
     """Return the first position of the least error. Where the curve is flat, rounding does not get to choose."""
-    return int((cvm <= cvm.min() * (1 + ROUNDING)).argmax())
+    return int((cvm <= cvm.min() + ROUNDING * abs(cvm.min())).argmax())
+
+
+def _chosen(cvm: Floats, cvsd: Floats, measure: Measure) -> dict[str, int]:
+    """Apply both rules to errors that are ordered from the strongest penalty down."""
+    losses = -cvm if measure.is_gain else cvm
+    best = first_least(losses)
+    return {"min": best, "1se": int((losses <= losses[best] + cvsd[best]).argmax())}
+
+
+def _rule(s: str) -> str:
+    return choice(s.replace("_", "."), "s", ("lambda.1se", "lambda.min")).removeprefix("lambda.")
+
+
+@dataclass(frozen=True, eq=False)
+class RelaxedCurves:
+    """The held-out loss of each mix of the penalised fit (gamma 1) and its refit (gamma 0)."""
+
+    gammas: Floats  # rising
+    lambdas: Floats
+    cvm: Floats  # (gammas, lambdas)
+    cvsd: Floats
+    measure: Measure
+
+    def index(self, rule: str) -> tuple[int, int]:
+        """Return the positions of gamma and lambda. As in R, ties go to the largest lambda, then the largest gamma."""
+        flat = _chosen(self.cvm[::-1].T.ravel(), self.cvsd[::-1].T.ravel(), self.measure)[rule]
+        return len(self.gammas) - 1 - flat % len(self.gammas), flat // len(self.gammas)
+
+    def chosen(self, rule: str) -> tuple[float, float]:
+        """Return gamma and lambda by the rule ``"min"`` or ``"1se"``."""
+        g, k = self.index(rule)
+        return float(self.gammas[g]), float(self.lambdas[k])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,9 +68,10 @@ class CVResult(Result):
     cvm: Floats  # mean held-out loss at each lambda
     cvsd: Floats  # its standard error
     foldid: Ints  # each row's fold, from 1
-    measure: str
+    measure: Measure
     seed: int
-    fit_preval: Floats | None = None  # (n, n_lambdas) held-out predictions, with keep=True
+    fit_preval: Floats | None = None  # (n, n_lambdas) held-out linear predictors, with keep=True
+    relaxed: RelaxedCurves | None = None  # with relax=True. The fields above are then those of gamma 1
     notes: tuple[str, ...] = ()
     task: CVTask | None = None
 
@@ -47,7 +81,10 @@ class CVResult(Result):
 
     @property
     def nzero(self) -> Ints:
-        return self.fit.df
+        """The number of nonzero coefficients, counted for several responses in R's peculiar ways."""
+        if self.fit.beta.ndim == 2 or self.fit.family.grouped:
+            return self.fit.df + (self.fit.beta.ndim == 3)
+        return np.ceil(np.median(np.count_nonzero(self.fit.beta, axis=1), axis=0)).astype(np.int64)
 
     @property
     def cvup(self) -> Floats:
@@ -60,12 +97,12 @@ class CVResult(Result):
     @property
     def index_min(self) -> int:
         """The 0-based position of ``lambda_min``."""
-        return first_least(self.cvm)
+        return _chosen(self.cvm, self.cvsd, self.measure)["min"]
 
     @property
     def index_1se(self) -> int:
         """The 0-based position of ``lambda_1se``."""
-        return int((self.cvm <= self.cvup[self.index_min]).argmax())
+        return _chosen(self.cvm, self.cvsd, self.measure)["1se"]
 
     @property
     def lambda_min(self) -> float:
@@ -77,29 +114,34 @@ class CVResult(Result):
         """The strongest penalty whose loss is within one standard error of the least."""
         return float(self.lambdas[self.index_1se])
 
-    def coef(self, s: ArrayLike | None = "lambda.1se") -> Any:
-        """Return the coefficients at ``"lambda.1se"``, ``"lambda.min"`` or any lambdas."""
-        return self.fit.coef(self.lambda_named(s))
-
-    def predict(self, X: Any, s: ArrayLike | None = "lambda.1se", *, offset: ArrayLike | None = None) -> Floats:
-        """Predict new rows at ``"lambda.1se"``, ``"lambda.min"`` or any lambdas."""
-        return self.fit.predict(X, self.lambda_named(s), offset=offset)
-
-    def lambda_named(self, s: ArrayLike | None) -> ArrayLike | None:
-        """Return the lambda that a rule's name stands for. Numbers stand for themselves."""
+    def settings(self, s: ArrayLike | None) -> dict[str, Any]:
+        """Return the ``s`` that a rule's name stands for, and in a relaxed fit its ``gamma``."""
         if not isinstance(s, str):
-            return s
-        rule = choice(s.replace("_", "."), "s", ("lambda.1se", "lambda.min"))
-        return self.lambda_min if rule == "lambda.min" else self.lambda_1se
+            return {"s": s}
+        if self.relaxed is not None:
+            return dict(zip(("gamma", "s"), self.relaxed.chosen(_rule(s)), strict=True))
+        return {"s": self.lambda_min if _rule(s) == "min" else self.lambda_1se}
+
+    def coef(self, s: ArrayLike | None = "lambda.1se", **options: Any) -> Any:
+        """Return the coefficients at ``"lambda.1se"``, ``"lambda.min"`` or any lambdas. Options are the path's."""
+        return self.fit.coef(**self.settings(s) | options)
+
+    def predict(self, X: Any, s: ArrayLike | None = "lambda.1se", **options: Any) -> Any:
+        """Predict new rows at ``"lambda.1se"``, ``"lambda.min"`` or any lambdas. Options are the path's."""
+        return self.fit.predict(X, **self.settings(s) | options)
 
     def summary(self) -> Summary:
-        chosen = [self.index_min, self.index_1se]
-        table = {
-            "": ["min", "1se"],
-            "Lambda": r_column(self.lambdas[chosen], 4),
-            "Index": [str(k + 1) for k in chosen],
-            "Measure": r_column(self.cvm[chosen], 4),
-            "SE": r_column(self.cvsd[chosen], 4),
-            "Nonzero": [str(count) for count in self.nzero[chosen]],
+        table, at = {"": ["min", "1se"]}, [self.index_min, self.index_1se]
+        cvm, cvsd = self.cvm[at], self.cvsd[at]
+        if (relaxed := self.relaxed) is not None:
+            mixes, at = np.transpose([relaxed.index("min"), relaxed.index("1se")]).tolist()
+            cvm, cvsd = relaxed.cvm[mixes, at], relaxed.cvsd[mixes, at]
+            table |= {"Gamma": r_column(relaxed.gammas[mixes], 4), "GammaIndex": [str(g + 1) for g in mixes]}
+        table |= {
+            "Lambda": r_column(self.lambdas[at], 4),
+            "Index": [str(k + 1) for k in at],
+            "Measure": r_column(cvm, 4),
+            "SE": r_column(cvsd, 4),
+            "Nonzero": [str(count) for count in self.nzero[at]],
         }
-        return Summary([f"Measure: {self.measure}"], [table], (*self.fit.notes, *self.notes))
+        return Summary([f"Measure: {self.measure.name}"], [table], (*self.fit.notes, *self.notes))

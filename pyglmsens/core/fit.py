@@ -24,9 +24,10 @@ class Fit(Result):
     scales: Floats  # each column's standard deviation
     inputs: Inputs
     held_out: Floats  # each row's prediction from a fit that left it out; NaN for rows of zero weight
-    cv_error: float  # their mean squared error
+    cv_error: float  # their mean squared error, or in other families their deviance
     cv_error_se: float
     seed: int
+    measure: str = "Mean-Squared Error"
     tuned: Mapping[str, float] = field(default_factory=dict)  # what the method chose for itself
     posterior: pd.DataFrame | None = None  # Bayesian methods: mean, sd, 95% interval, R-hat and ESS by column
     notes: tuple[str, ...] = ()
@@ -57,7 +58,7 @@ class Fit(Result):
         heading = [
             f"{self.method}: {len(self.selected)} of {counted(self.inputs.count, 'input')} selected "
             f"({tuned}seed {self.seed})",
-            f"Cross-validated mean squared error: {number(self.cv_error)} ± {number(self.cv_error_se, 2)}",
+            f"Cross-validated {self.measure.lower()}: {number(self.cv_error)} ± {number(self.cv_error_se, 2)}",
         ]
         table = {
             "input": [self.inputs.column_names[j] for j in shown],

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import Ints
 from pyglmsens.core.checks import whole_number
 from pyglmsens.core.errors import InputError, warn
-from pyglmsens.core.problem import Problem, per_row
+from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import RRandom, checked_seed
+from pyglmsens.core.responses import per_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +96,8 @@ def shuffled_rows(problem: Problem, stream: RRandom) -> Ints:
     if problem.copies is None:
         return stream.permutation(problem.n_rows)
     return np.argsort(stream.permutation(problem.n_distinct)[problem.copies], kind="stable")
+
+
+def require_trainable(problem: Problem, plan: FoldPlan) -> None:
+    if not problem.family.is_gaussian and (cause := problem.obstacle(plan.draw(problem.n_rows))):
+        raise InputError(f"Cross-validation is impossible, because {cause}. Pass a foldid that spreads those rows out.")

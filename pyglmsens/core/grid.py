@@ -9,6 +9,7 @@ from pyglmsens.core.arrays import Floats
 
 STEPS_PER_DECADE = 10
 LENGTH = 8 * STEPS_PER_DECADE + 1  # after eight decades, squared errors are at rounding level
+LENGTH_WITH_LINK = 4 * STEPS_PER_DECADE + 1  # classes, counts and times are never nearly free of noise
 # The walk ends once the error has clearly turned up: three steps past its least, and above that by both a
 # standard error and 2%. It also ends once the error has been flat, within 0.5%, for a whole decade.
 RISE_STEPS, CLEAR_RISE = 3, 0.02

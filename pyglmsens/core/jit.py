@@ -25,6 +25,11 @@ def subkernel(function: Function) -> Function:
     return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a small step of an inner loop into its callers. A call would copy every field of the solver's state."""
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
 class _FirstCompilation(event.Listener):  # type: ignore[misc]
     announced = False
 

@@ -11,8 +11,11 @@ from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted, suggestion, warn
-from pyglmsens.core.families import Measure
+from pyglmsens.core.measures import Measure
 from pyglmsens.core.problem import Problem
+
+GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
+LEAST_GAMMA = 1e-5  # as in R
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class PathOptions:
     thresh: float
     maxit: int
     type_gaussian: str
+    standardize_response: bool
+    relax: bool
 
     @property
     def rescaled_factors(self) -> Floats:
@@ -49,6 +54,12 @@ class CVOptions:
     grouped: bool = True
     alignment: str = "lambda"
     keep: bool = False
+    gammas: tuple[float, ...] = GAMMAS  # for a relaxed fit
+
+    @property
+    def by_fold(self) -> bool:
+        """Whether the standard error is taken across folds. Some measures exist only for a whole fold."""
+        return self.grouped or self.measure.loss is None
 
 
 @dataclass(frozen=True)
@@ -138,6 +149,8 @@ def check_path_options(
     thresh: float = 1e-7,
     maxit: int = 100_000,
     type_gaussian: str | None = None,
+    standardize_response: bool = False,
+    relax: bool = False,
 ) -> PathOptions:
     p = problem.n_columns
     alpha = checks.real_number(alpha, "alpha")
@@ -152,6 +165,8 @@ def check_path_options(
     dfmax = p + 1 if dfmax is None else checks.whole_number(dfmax, "dfmax", least=0)
     if type_gaussian is None:
         type_gaussian = "covariance" if p < 500 else "naive"
+    if standardize_response and problem.family.name != "mgaussian":
+        raise InputError("standardize_response has a meaning only for the mgaussian family.")
     return PathOptions(
         alpha=min(max(alpha, 0.0), 1.0),
         penalty_factor=_penalty_factors(penalty_factor, exclude, problem.inputs),
@@ -159,7 +174,7 @@ def check_path_options(
         nlambda=checks.whole_number(nlambda, "nlambda", least=1),
         lambda_min_ratio=None if lambda_min_ratio is None else float(lambda_min_ratio),
         standardize=checks.flag(standardize, "standardize"),
-        intercept=checks.flag(intercept, "intercept"),
+        intercept=checks.flag(intercept, "intercept") or problem.family.is_cox,
         lower_limits=lower,
         upper_limits=upper,
         dfmax=dfmax,
@@ -167,6 +182,8 @@ def check_path_options(
         thresh=checks.positive_number(thresh, "thresh"),
         maxit=checks.whole_number(maxit, "maxit", least=1),
         type_gaussian=checks.choice(type_gaussian, "type_gaussian", ("covariance", "naive")),
+        standardize_response=checks.flag(standardize_response, "standardize_response"),
+        relax=checks.flag(relax, "relax"),
     )
 
 

@@ -13,15 +13,17 @@ from pyglmsens.core.arrays import ROUNDING, Floats, Ints
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted, listed, warn
 from pyglmsens.core.families import Family, family_named
+from pyglmsens.core.likelihoods import SQUARED
 from pyglmsens.core.redundancy import Redundancy, find_redundancy
+from pyglmsens.core.responses import checked_rows, numbers_by_response, numbers_per_row, read_response
 
 _FEWEST_DISTINCT = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    X: Floats  # (n, p), finite and contiguous
-    y: Floats
+    X: Any  # (n, p) and finite: a contiguous array, or a SciPy CSC array
+    y: Floats  # (n,), or with a column for each class or response; for Cox, times and statuses
     weights: Floats  # not negative
     offset: Floats | None
     family: Family
@@ -37,8 +39,22 @@ class Problem:
         return self.X.shape[1]
 
     @property
+    def is_sparse(self) -> bool:
+        return columns.is_sparse(self.X)
+
+    def obstacle(self, foldid: Ints | None = None) -> str | None:
+        """Say why the family cannot be fitted to all rows, or to those that some fold trains on."""
+        if self.family.is_gaussian:
+            return None
+        y = self.y[self.weighted_rows]
+        if (cause := self.family.obstacle(y)) or foldid is None:
+            return cause
+        causes = ((fold, self.family.obstacle(y[foldid[self.weighted_rows] != fold])) for fold in np.unique(foldid))
+        return next((f"{cause} once fold {fold} is held out" for fold, cause in causes if cause), None)
+
+    @property
     def response(self) -> Floats:
-        """What the columns have to explain: y less any offset."""
+        """For the gaussian family, what the columns have to explain: y less any offset."""
         return self.y if self.offset is None else self.y - self.offset
 
     @cached_property
@@ -52,6 +68,8 @@ class Problem:
     @cached_property
     def copies(self) -> Ints | None:
         """Number the distinct runs, if some are exact repeats. Rows of a coarse response repeat by chance instead."""
+        if self.y.ndim > 1 or self.is_sparse:
+            return None
         _, values, counts = np.unique(self.y, return_inverse=True, return_counts=True)
         if len(counts) == self.n_rows or len(counts) < _FEWEST_DISTINCT:
             return None
@@ -88,7 +106,8 @@ class Problem:
 
     def for_response(self, y: Any) -> "Problem":
         """Swap in another response, keeping what is known about the columns."""
-        other = replace(self, y=numbers_per_row(y, "y", self.row_labels))
+        y, _, family = read_response(y, replace(self.family, classes=()), self.row_labels)
+        other = replace(self, y=y, family=family)
         vars(other)["redundancy"] = self.redundancy
         return other
 
@@ -98,61 +117,44 @@ class Problem:
     def fingerprint(self) -> str:
         """Return the SHA-256 of X by rows, y, the weights and any offset, as little-endian doubles."""
         digest = hashlib.sha256()
-        for values in (self.X, self.y, self.weights, *([] if self.offset is None else [self.offset])):
+        stored = (self.X.indptr, self.X.indices, self.X.data) if self.is_sparse else (self.X,)
+        for values in (*stored, self.y, self.weights, *([] if self.offset is None else [self.offset])):
             digest.update(np.ascontiguousarray(values, "<f8").data)
         return digest.hexdigest()
 
     def response_scale(self) -> float:
-        """Return the response's weighted standard deviation, in the 1/n form."""
-        centred = self.response - np.average(self.response, weights=self.weights)
-        return float(np.sqrt(np.average(centred**2, weights=self.weights)))
+        """Return the response's weighted standard deviation, in the 1/n form; or 1, the unit of other links."""
+        if self.family.kind != SQUARED:
+            return 1.0
+        centred = self.response - np.average(self.response, axis=0, weights=self.weights)
+        return float(np.sqrt(np.average(centred**2, axis=0, weights=self.weights).sum()))
+
+    def gradient_scale(self) -> float:
+        """Return the size of the null model's residuals, beside which a gradient is large or small."""
+        return (
+            max(1.0, float(np.sqrt(np.average(self.y**2, weights=self.weights))))
+            if self.family.name == "poisson"
+            else self.response_scale()
+        )
 
     def column_scales(self) -> Floats:
         """Return each column's weighted standard deviation, in the 1/n form."""
         shares = self.weights / self.weights.sum()
+        if self.is_sparse:
+            return np.sqrt(np.maximum(shares @ self.X**2 - (shares @ self.X) ** 2, 0.0))
         centred = np.subtract(self.X, np.einsum("i,ij->j", shares, np.ascontiguousarray(self.X)), order="C")
         return np.sqrt(np.einsum("i,ij,ij->j", shares, centred, centred))
 
 
-def per_row(values: Any, name: str, row_labels: pd.Index) -> Any:
-    """Return one value per row, refusing a Series whose labels show that it is in another order than X."""
-    column = columns.as_column(values, name)
-    if len(column) != len(row_labels):
-        raise InputError(f"{name} has {counted(len(column), 'value')}, but X has {counted(len(row_labels), 'row')}.")
-    labelled = isinstance(column, pd.Series) and row_labels.name is not _POSITIONS
-    if labelled and not column.index.equals(row_labels) and column.index.isin(row_labels).all():
-        raise InputError(
-            f"X and {name} have the same index labels in another order. Use {name}.loc[X.index] to match them by "
-            f"label, or {name}.to_numpy() to match them by position."
-        )
-    return column
-
-
-def numbers_per_row(values: Any, name: str, row_labels: pd.Index) -> Floats:
-    column = per_row(values, name, row_labels)
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        numbers = column.astype(np.float64)
-    else:
-        if getattr(column, "name", None) not in (None, name):
-            name = f"{name} ('{column.name}')"
-        numbers = columns.as_numbers(pd.Series(column).set_axis(row_labels), name).copy()
-    columns.require_finite(numbers, name, row_labels)
-    return numbers
-
-
-# Marks the row labels of an array, which say nothing about how its rows pair with those of a Series.
-_POSITIONS = "position"
-
-
-def checked_rows(table: Any) -> pd.Index:
-    return table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table), name=_POSITIONS)
-
-
-def check_problem(X: Any, y: Any, *, weights: Any = None, offset: Any = None, family: str = "gaussian") -> Problem:
-    """Check a user's data once, and warn of columns or a response that never vary."""
-    table = columns.as_table(X)
+def check_problem(
+    X: Any, y: Any, *, weights: Any = None, offset: Any = None, family: str | Family = "gaussian", sparse: bool = False
+) -> Problem:
+    """Check a user's data once, and warn of columns that never vary. ``sparse`` allows a SciPy sparse X."""
+    table, family = columns.as_table(X), family if isinstance(family, Family) else family_named(family)
+    if columns.is_sparse(table) and not sparse:
+        raise InputError("X is a sparse matrix, which only the Lasso's functions take. Pass X.toarray().")
     row_labels = checked_rows(table)
-    row_weights = np.ones(len(table)) if weights is None else numbers_per_row(weights, "weights", row_labels)
+    row_weights = np.ones(len(row_labels)) if weights is None else numbers_per_row(weights, "weights", row_labels)
     if (row_weights < 0).any():
         where = columns.cell("weights", row_labels, int(row_weights.argmin()))
         raise InputError(f"{where} is negative. Weights must be 0 or more.")
@@ -160,22 +162,22 @@ def check_problem(X: Any, y: Any, *, weights: Any = None, offset: Any = None, fa
         which = "" if weights is None else " with a weight above zero"
         raise InputError(f"At least 3 rows{which} are needed; got {counted(int(n_used), 'sample')}.")
     inputs = columns.describe_inputs(table)
-    problem = Problem(
-        X=np.array(inputs.encode(table)),  # a copy: results keep their data, whatever becomes of the caller's
-        y=numbers_per_row(y, "y", row_labels),
-        weights=row_weights,
-        offset=None if offset is None else numbers_per_row(offset, "offset", row_labels),
-        family=family_named(family),
-        inputs=inputs,
-        row_labels=row_labels,
-    )
-    if constant := problem.redundancy.constant:
+    # A copy: results keep their data, whatever becomes of the caller's.
+    matrix = inputs.encode(table).copy() if columns.is_sparse(table) else np.array(inputs.encode(table))
+    y, totals, family = read_response(y, family, row_labels)
+    offset = None if offset is None else numbers_by_response(offset, "offset", row_labels, family.n_responses)
+    problem = Problem(matrix, y, row_weights * totals, offset, family, inputs, row_labels)
+    if cause := problem.obstacle():
+        raise InputError(f"The {family.name} family cannot be fitted, because {cause}.")
+    if constant := () if problem.is_sparse else problem.redundancy.constant:
         warn(f"Constant, so left out of the fit: {listed(inputs.column_names[j] for j in constant)}.")
     return problem
 
 
 def warn_of_constant_response(problem: Problem, foldid: Ints | None = None) -> None:
     """Warn if there is nothing to explain, on all rows or on those that one fold trains on."""
+    if not problem.family.is_gaussian:
+        return
     response = problem.response[problem.weighted_rows]
     slack = ROUNDING * np.abs(response).max()
     if np.ptp(response) <= slack:

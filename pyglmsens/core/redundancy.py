@@ -1,11 +1,12 @@
 """Columns that add nothing: constants, and exact copies of another column up to scale and shift."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pyglmsens.core.arrays import ROUNDING, Bools, Floats, Ints
-from pyglmsens.core.columns import Inputs
+from pyglmsens.core.columns import Inputs, is_sparse
 from pyglmsens.core.errors import listed
 
 _GLANCE_ROWS = 12
@@ -37,7 +38,10 @@ def _directions(block: Floats) -> tuple[Bools, Floats, Floats]:
     return constant, shapes, np.abs(probe @ shapes) / len(block)
 
 
-def find_redundancy(X: Floats, rows: Ints) -> Redundancy:
+def find_redundancy(X: Any, rows: Ints) -> Redundancy:
+    if is_sparse(X):  # whose rare columns are so often aliases by chance that only constants are named
+        low, high = (extreme.toarray().ravel() for extreme in (X[rows].min(axis=0), X[rows].max(axis=0)))
+        return Redundancy(tuple(np.flatnonzero(high - low <= ROUNDING * np.abs(high)).tolist()), ())
     # A glance at a few rows clears nearly every column, so that all rows are read only for the suspects.
     constant, _, keys = _directions(X[rows[:: max(1, len(rows) // _GLANCE_ROWS)]])
     order = np.argsort(keys)

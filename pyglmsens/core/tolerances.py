@@ -16,6 +16,13 @@ MIRROR = Tolerance(
 ADAPTIVE = Tolerance(
     "adaptive", 1e-6, "Two different solvers reach one optimum; collinear inputs magnify their rounding errors."
 )
+ITERATED = Tolerance(
+    "other families",
+    1e-5,
+    "The sides take different steps, so both run at a tight threshold. Coefficients get this; lambdas, errors and "
+    "near-ties get a tenth of it.",
+)
+TIGHT_THRESH, TIGHT_MAXIT = 1e-18, 2_000_000
 OPTIMUM = Tolerance("optimum", 1e-9, "An exact solve meets the optimality conditions to rounding error, with room.")
 TIE = Tolerance(
     "near-tie",
@@ -32,4 +39,4 @@ SWEEP_BOUND = (
     "A mirror stops, as R does, when no squared step exceeds thresh. That leaves each gradient within "
     "sqrt(thresh) for every column in the model, which is the tolerance of its distance from optimality."
 )
-TOLERANCES = (EXACT, MIRROR, ADAPTIVE, OPTIMUM, TIE, NOISE_FLOOR)
+TOLERANCES = (EXACT, MIRROR, ADAPTIVE, ITERATED, OPTIMUM, TIE, NOISE_FLOOR)

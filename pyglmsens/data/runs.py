@@ -14,8 +14,9 @@ from pyglmsens.core import columns
 from pyglmsens.core.arrays import Bools
 from pyglmsens.core.errors import InputError, counted, listed, suggestion
 from pyglmsens.data.files import read_table
-from pyglmsens.data.journal import split_journal
+from pyglmsens.data.journal import ERROR, split_journal
 
+FAILED = "failed"  # a response that every file of the runner has
 IGNORED = "Ignored as asked"
 _LABEL_NAME = re.compile(
     r"(unnamed: \d+|#|(run|case|sample|row|sim|simulation|job|trial|obs)?[ _.#-]*(id|index|idx|no\.?|nr|num|number)?)",
@@ -127,7 +128,9 @@ def _joined(table: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table, outputs.drop(columns=shared)], axis=1)
 
 
-def _given_responses(y: Any) -> dict[str, Any]:
+def _given_responses(y: Any, joint: bool) -> dict[str, Any]:
+    if joint and np.ndim(y) == 2:
+        return {", ".join(columns.names_of(y) or ["y"]): y}
     if np.ndim(y) == 2 and np.shape(y)[1] > 1:
         frame = pd.DataFrame(y)
         names = columns.names_of(frame) or [f"y{k + 1}" for k in range(frame.shape[1])]
@@ -137,28 +140,34 @@ def _given_responses(y: Any) -> dict[str, Any]:
 
 
 def split_runs(
-    X: Any, y: Any, *, inputs: Any = None, ignore: Any = None, responses: Any = None
+    X: Any, y: Any, *, inputs: Any = None, ignore: Any = None, responses: Any = None, joint: bool = False
 ) -> tuple[list[Runs], bool]:
     """Return the runs of each response, and whether several responses were asked for.
 
-    If ``y`` names columns, rows where it is empty are failed runs. Given as values, it must be complete.
+    If ``y`` names columns, rows where it is empty are failed runs. Given as values, it must be complete. With
+    ``joint``, several columns are one response, as a time and a status are.
     """
     table, outputs = _as_frame(X), None if responses is None else _as_frame(responses)
     sources = tuple(filter(None, (getattr(one, "attrs", {}).get("source") for one in (table, outputs))))
-    named = isinstance(y, str) or (isinstance(y, list | tuple) and 0 < len(y) < len(table) and isinstance(y[0], str))
+    named = isinstance(y, str) or (
+        isinstance(y, list | tuple) and 0 < len(y) < table.shape[0] and isinstance(y[0], str)
+    )
     if columns.names_of(table) is None:
         if named or not (inputs is ignore is responses is None):
             raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
-        found = _given_responses(y)
+        found = _given_responses(y, joint)
         return [Runs(table, values, name, (), (), {}, {}) for name, values in found.items()], len(found) > 1
 
     candidates, notes, reading = list(table.columns), [], table.attrs.get("reading", {})
     if named and (journal := split_journal(table)):
         table, candidates = journal
+        table = table if FAILED in table else table.assign(**{FAILED: table[ERROR].notna()})
     if outputs is not None:
         table = _joined(table, pd.DataFrame(outputs))
     found = (
-        {name: table[name] for name in find_columns(y, table, "use as the response")} if named else _given_responses(y)
+        {name: table[name] for name in find_columns(y, table, "use as the response")}
+        if named
+        else _given_responses(y, joint)
     )
     if ignored := find_columns(ignore, table, "ignore"):
         notes.append(f"{IGNORED}: {listed(ignored)}.")
@@ -169,6 +178,8 @@ def split_runs(
     if chosen is None:
         table, left_out = _without_labels(table)
         notes += left_out
+    if joint and named and len(found) > 1:
+        found, others = {", ".join(found): pd.DataFrame(found)}, []
     all_runs = []
     for name, values in found.items():
         selection = {"inputs": chosen, "ignore": [*ignored, *(other for other in others if other != name)] or None}
@@ -185,7 +196,7 @@ def one_response(X: Any, y: Any, **selection: Any) -> Runs:
 
 
 def _without_failed(runs: Runs) -> Runs:
-    X, y, failed = runs.X, runs.y, runs.y.isna().to_numpy()
+    X, y, failed = runs.X, runs.y, pd.DataFrame(runs.y).isna().any(axis=1).to_numpy()
     if not failed.any():
         return runs
     if failed.all():

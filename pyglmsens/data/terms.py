@@ -192,6 +192,10 @@ def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any, s
         raise InputError(f"degree can be at most {HIGHEST_DEGREE}; got {degree}.")
     paired = _paired_columns(interactions, inputs).tolist()
     pair_powers = [(total - j, j) for total in range(2, max(degree, 2) + 1) for j in range(1, total)]
+    if problem.is_sparse:
+        if degree > 1 or paired or steps:
+            raise InputError("Higher terms need a dense X.")
+        return linear_terms(inputs)
     if degree > 1 or paired:
         _refuse_if_too_large(problem.n_rows, p * degree + len(paired) * (len(paired) - 1) // 2 * len(pair_powers))
     # A column with k values has only k - 1 independent powers.

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from pyglmsens.core.adaptive import AdaptiveFit, at_lambda_min
 from pyglmsens.core.cv import CVResult
-from pyglmsens.core.folds import FoldPlan, honest_folds
+from pyglmsens.core.errors import InputError, warn
+from pyglmsens.core.folds import FoldPlan, honest_folds, require_trainable
 from pyglmsens.core.options import check_adaptive_options
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.tasks import AdaptiveTask
@@ -19,7 +20,14 @@ _OPTIMISTIC = 'With tuning="glmnet" the weights have seen the held-out rows, so 
 
 def adaptive_task(problem: Problem, plan: FoldPlan, tuning: str = "foldwise", gamma: float = 1.0) -> AdaptiveTask:
     options = check_adaptive_options(tuning, gamma)
-    return AdaptiveTask(problem, problem.without_unweighted_rows(), options, plan.on_rows(problem.weighted_rows))
+    if problem.family.n_responses or (tuning == "paper" and not problem.family.is_gaussian):
+        raise InputError(
+            "The adaptive Lasso is for the gaussian, binomial, poisson and cox families, and its paper tuning for "
+            "the gaussian alone. Use cv_glmnet for the others."
+        )
+    task = AdaptiveTask(problem, problem.without_unweighted_rows(), options, plan.on_rows(problem.weighted_rows))
+    require_trainable(task.problem, task.plan)
+    return task
 
 
 def _on_given_rows(stage: CVResult, given: Problem) -> CVResult:
@@ -32,6 +40,8 @@ def _on_given_rows(stage: CVResult, given: Problem) -> CVResult:
 def fit_adaptive(task: AdaptiveTask, backend: str, n_jobs: int | None) -> AdaptiveFit:
     stages = engine(backend).adaptive_lasso(task.problem, task.options, task.plan, n_jobs)
     warn_of_constant_response(task.problem, stages.final.foldid)
+    if task.problem.family.link == "log odds" and stages.final.fit.dev_ratio[stages.final.index_min] > 0.99:
+        warn("The inputs separate the classes almost perfectly, so the sizes of the coefficients mean little.")
     tuning = task.options.tuning
     caveats = (_OPTIMISTIC,) if tuning == "glmnet" else ()
     final = replace(_on_given_rows(stages.final, task.given), notes=caveats)
@@ -69,7 +79,7 @@ def adaptive_lasso(
     Parameters
     ----------
     X, y, family, weights, nfolds, foldid, seed, n_jobs, backend
-        As for :func:`cv_glmnet`. Both stages use the same folds.
+        As for :func:`cv_glmnet`. The family is gaussian, binomial, poisson or cox. Both stages use the same folds.
     tuning : "foldwise", "glmnet" or "paper"
         ``"foldwise"`` finds b' anew on every training set, so the reported error is honest, and follows each grid
         as deep as the data need. ``"glmnet"`` is the usual R recipe of two ``cv.glmnet`` calls, whose error is too
@@ -77,7 +87,7 @@ def adaptive_lasso(
     gamma : float
         The power of the weights.
     """
-    problem = check_problem(X, y, weights=weights, family=family)
+    problem = check_problem(X, y, weights=weights, family=family, sparse=True)
     return fit_adaptive(
         adaptive_task(problem, honest_folds(problem, nfolds, foldid, seed), tuning, gamma), backend, n_jobs
     )

@@ -41,7 +41,7 @@ class Job:
     ) -> Fit:
         """Assemble the result from a dense unit-scale solution. ``folds`` is None for leave-one-out predictions."""
         problem = self.problem
-        a0, beta = whole.coefficients(np.arange(len(theta)), theta[None])
+        a0, beta = whole.coefficients(np.arange(len(theta)), theta[None] * whole.y_scale, whole.centres[-1])
         groups = np.arange(problem.n_rows) if folds is None else folds - 1
         sizes = np.bincount(groups).astype(np.float64)
         cvm, cvsd = mean_and_error(np.bincount(groups, (problem.y - held_out) ** 2)[None] / sizes, sizes)
@@ -72,7 +72,9 @@ class Job:
         def predict(fold: int) -> None:
             sub = sets.subs[fold]
             theta = solve(*sub.dense(), fold) if sub.y_scale else np.zeros(len(everything))
-            held_out[sets.design.rows[sub.start : sub.stop]] = sub.held_out_predictions(everything, theta[None])[0]
+            held_out[sets.design.rows[sub.start : sub.stop]] = sets.design.predict(
+                sub, everything, theta[None] * sub.y_scale, sub.centres[-1]
+            )[0]
 
         self.workers.map(predict, range(sets.design.n_folds), "Cross-validating")
         return held_out

@@ -1,15 +1,20 @@
 """The mirrors of R's ``glmnet`` and ``cv.glmnet``."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pyglmsens.core import checks
+from pyglmsens.core.arrays import Bools, Ints
 from pyglmsens.core.cv import CVResult
-from pyglmsens.core.errors import InputError, warn
-from pyglmsens.core.folds import plan_folds
-from pyglmsens.core.options import CVOptions, check_path_options
+from pyglmsens.core.errors import InputError, listed, warn
+from pyglmsens.core.families import family_named
+from pyglmsens.core.folds import plan_folds, require_trainable
+from pyglmsens.core.measures import Measure
+from pyglmsens.core.options import GAMMAS, CVOptions, check_path_options, checked_lambdas
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.tasks import CVTask, PathTask
@@ -43,6 +48,10 @@ def glmnet(
     thresh: float = 1e-7,
     maxit: int = 100_000,
     type_gaussian: str | None = None,
+    type_multinomial: str = "ungrouped",
+    cox_ties: str = "breslow",
+    standardize_response: bool = False,
+    relax: bool = False,
     backend: str = "native",
 ) -> GlmnetPath:
     """Fit the Lasso, elastic net or ridge along a path of lambdas, with the digits of R's ``glmnet``.
@@ -52,10 +61,13 @@ def glmnet(
 
     Parameters
     ----------
-    X : (n, p) array or DataFrame
+    X : (n, p) array, DataFrame or SciPy sparse matrix
         Text and categorical columns become indicators.
     y : (n,) array or Series
-    family : "gaussian"
+        For the binomial and multinomial families, labels of any kind or a column of counts for each class; the
+        second class is the event. For mgaussian, a column for each response. For Cox, two: time and status.
+    family : "gaussian", "binomial", "poisson", "multinomial", "mgaussian" or "cox"
+        Other families have their negative log likelihood for the first term, and no s.
     alpha : float
         1 is the Lasso and 0 is ridge.
     weights, offset : (n,) arrays
@@ -75,10 +87,19 @@ def glmnet(
         Sweeps end when no squared step exceeds ``thresh``; ``maxit`` bounds the sweeps of the whole path.
     type_gaussian : "covariance" or "naive"
         Which of R's two orders of iteration to follow. As in R, the default changes at 500 columns.
+    type_multinomial : "ungrouped" or "grouped"
+        Whether a column enters for all classes at once.
+    cox_ties : "breslow" or "efron"
+    standardize_response : bool
+        For mgaussian, give each response the same weight.
+    relax : bool
+        Also refit each point's columns without a penalty, for ``gamma`` in ``coef`` and ``predict``.
     backend : "native" or "r"
         Our own engine, or the real glmnet through rpy2.
     """
-    problem = check_problem(X, y, weights=weights, offset=offset, family=family)
+    problem = check_problem(
+        X, y, weights=weights, offset=offset, family=family_named(family, type_multinomial, cox_ties), sparse=True
+    )
     options = check_path_options(
         problem,
         alpha=alpha,
@@ -96,10 +117,22 @@ def glmnet(
         thresh=thresh,
         maxit=maxit,
         type_gaussian=type_gaussian,
+        standardize_response=standardize_response,
+        relax=relax,
     )
-    if options.intercept:
-        warn_of_constant_response(problem)
-    return replace(engine(backend).fit_path(problem, options), notes=problem.notes, task=PathTask(problem, options))
+    return fit_path(PathTask(problem, options), backend)
+
+
+def _finished(path: GlmnetPath, task: PathTask, backend: str) -> GlmnetPath:
+    if task.problem.family.link == "log odds" and path.dev_ratio[-1] > 0.999:
+        warn("The inputs separate the classes perfectly, so coefficients grow without bound as lambda falls.")
+    return replace(path, notes=task.problem.notes, task=task, refit=partial(fit_path, backend=backend))
+
+
+def fit_path(task: PathTask, backend: str) -> GlmnetPath:
+    if task.options.intercept:
+        warn_of_constant_response(task.problem)
+    return _finished(engine(backend).fit_path(task.problem, task.options), task, backend)
 
 
 def cv_glmnet(
@@ -109,12 +142,15 @@ def cv_glmnet(
     family: str = "gaussian",
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
+    type_multinomial: str = "ungrouped",
+    cox_ties: str = "breslow",
     nfolds: int = 10,
     foldid: ArrayLike | None = None,
     type_measure: str = "default",
     grouped: bool = True,
     alignment: str = "lambda",
     keep: bool = False,
+    gamma: ArrayLike = GAMMAS,
     seed: int | None = None,
     n_jobs: int | None = None,
     backend: str = "native",
@@ -124,12 +160,16 @@ def cv_glmnet(
 
     Parameters
     ----------
-    X, y, family, weights, offset, backend, **path_options
+    X, y, family, weights, offset, type_multinomial, cox_ties, backend, **path_options
         As for :func:`glmnet`.
     nfolds : int
     foldid : (n,) labels of any kind
         Your own folds, in place of ``nfolds`` random ones.
-    type_measure : "mse" (the default), "deviance" or "mae"
+    type_measure : str
+        "mse", "mae" or "deviance"; for classes also "class", and for two "auc"; for Cox "deviance" or "C". The
+        default is the deviance, which for a gaussian response is the mean squared error.
+    gamma : values from 0 to 1
+        With ``relax=True``, the mixes of penalised fit and refit to try.
     grouped : bool
         Whether the standard error is taken across folds or across rows.
     alignment : "lambda" or "fraction"
@@ -142,7 +182,9 @@ def cv_glmnet(
         Threads; every core by default. It never changes the result.
     """
     checks.known_options("cv_glmnet", path_options, check_path_options, cv_glmnet)
-    problem = check_problem(X, y, weights=weights, offset=offset, family=family)
+    problem = check_problem(
+        X, y, weights=weights, offset=offset, family=family_named(family, type_multinomial, cox_ties), sparse=True
+    )
     task = cv_task(
         problem,
         nfolds=nfolds,
@@ -151,6 +193,7 @@ def cv_glmnet(
         grouped=grouped,
         alignment=alignment,
         keep=keep,
+        gamma=gamma,
         seed=seed,
         **path_options,
     )
@@ -166,6 +209,7 @@ def cv_task(
     grouped: bool = True,
     alignment: str = "lambda",
     keep: bool = False,
+    gamma: ArrayLike = GAMMAS,
     seed: int | None = None,
     **path_options: Any,
 ) -> CVTask:
@@ -173,13 +217,35 @@ def cv_task(
     if options.lambdas is not None and len(options.lambdas) < 2:
         raise InputError("Cross-validation needs at least 2 lambdas to choose from. For one, call glmnet.")
     plan = plan_folds(problem, nfolds, foldid, seed)
-    if checks.flag(grouped, "grouped") and problem.n_rows < 3 * plan.nfolds:
+    require_trainable(problem, plan)
+    measure = problem.family.measure(type_measure)
+    if measure.key == "auc" and problem.n_rows < 10 * plan.nfolds:
+        warn("The folds hold fewer than 10 rows each, so the deviance is used in place of the AUC, as in R.")
+        measure = problem.family.measure()
+    if checks.flag(grouped, "grouped") and measure.loss and problem.n_rows < 3 * plan.nfolds:
         if foldid is not None or nfolds == plan.nfolds:
             warn("The folds hold fewer than 3 rows each, so the standard error is taken across rows, as in R.")
         grouped = False
+    if not grouped and measure.needs_training_rows and problem.n_rows < 10 * plan.nfolds:
+        warn("The folds hold fewer than 10 rows each, so grouped=True is used for the Cox deviance, as in R.")
+        grouped = True
+    if measure.is_gain:
+        _warn_of_folds_without_pairs(problem, plan.draw(problem.n_rows), measure)
     alignment = checks.choice(alignment, "alignment", ("lambda", "fraction"))
-    cv = CVOptions(problem.family.measure(type_measure), bool(grouped), alignment, checks.flag(keep, "keep"))
-    return CVTask(problem, options, cv, plan)
+    gammas = tuple(np.unique(checked_lambdas(gamma, "gamma")).tolist())
+    if gammas[-1] > 1 or (gammas != GAMMAS and not options.relax):
+        raise InputError("gamma must lie between 0 and 1, and has a meaning only with relax=True.")
+    return CVTask(
+        problem, options, CVOptions(measure, bool(grouped), alignment, checks.flag(keep, "keep"), gammas), plan
+    )
+
+
+def _warn_of_folds_without_pairs(problem: Problem, foldid: Ints, measure: Measure) -> None:
+    def undefined(held: Bools) -> bool:
+        return bool(np.isnan(measure.of_rows(problem.y[held].T, np.zeros((1, held.sum())), problem.weights[held])[0]))
+
+    if folds := [fold for fold in np.unique(foldid) if undefined(foldid == fold)]:
+        warn(f"The {measure.name} leaves out folds that have no event, or nothing else: {listed(folds)}.")
 
 
 def cross_validate(task: CVTask, backend: str, n_jobs: int | None) -> CVResult:
@@ -188,5 +254,5 @@ def cross_validate(task: CVTask, backend: str, n_jobs: int | None) -> CVResult:
     if options.intercept:
         warn_of_constant_response(problem, result.foldid)
     stopped_too_soon = 0 < result.index_min == len(result.lambdas) - 1 and result.lambda_min > 0
-    fit = replace(result.fit, notes=problem.notes, task=PathTask(problem, options))
+    fit = _finished(result.fit, PathTask(problem, options), backend)
     return replace(result, fit=fit, notes=(_STOPPED_TOO_SOON,) if stopped_too_soon else (), task=task)

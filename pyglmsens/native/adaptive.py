@@ -24,11 +24,9 @@ def _factors(coefficients: Floats, gamma: float) -> Floats:
 
 
 def _foldwise(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
-    first = sets.walk(sets.new_paths())
-    paths = sets.new_paths()
+    first = sets.walk(sets.lasso_paths([np.ones(sets.problem.n_columns)] * len(sets.subs)))
     # Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
-    for path, lasso in zip(paths, first.paths, strict=True):
-        path.penalise(_factors(lasso.standardised(first.best), gamma))
+    paths = sets.lasso_paths([_factors(lasso.standardised(first.best), gamma) for lasso in first.paths])
     return first, sets.walk(paths, 1 + gamma, first.smallest_effect ** (1 + gamma) / 10)
 
 
@@ -55,7 +53,9 @@ _EXACT_TUNINGS: dict[str, Callable[[Lockstep, float], tuple[Stage, Stage]]] = {"
 
 def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers, store: Store) -> Stages:
     path = check_path_options(problem)
-    cv = CVOptions(problem.family.measure(), grouped=problem.n_rows >= 3 * int(foldid.max()), keep=True)
+    cv = CVOptions(
+        problem.family.measure(), grouped=problem.n_rows >= 3 * int(foldid.max()) or problem.family.is_cox, keep=True
+    )
     initial = cross_validate_on(problem, path, cv, foldid, seed, workers, store)
     factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
     final = cross_validate_on(problem, path.with_factors(factors), cv, foldid, seed, workers, store)
@@ -78,9 +78,9 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
 def _fit_resample(
     problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers, store: Store
 ) -> Floats:
-    if resample.foldid.max() < 2:
-        return np.zeros(problem.n_columns)
     problem = problem.on_rows(resample.rows, resample.counts)
+    if resample.foldid.max() < 2 or problem.obstacle(resample.foldid):
+        return np.zeros(problem.n_columns)
     if options.tuning == "glmnet":
         final = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers, store).final
         return final.fit.beta[:, final.index_min] * problem.column_scales()

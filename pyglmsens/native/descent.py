@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pyglmsens.core.arrays import Floats, Ints
-from pyglmsens.core.jit import kernel, subkernel
+from pyglmsens.core.jit import inlined, kernel, subkernel
 from pyglmsens.native import blas, memory
+from pyglmsens.native.rules import HUGE_LAMBDA, OUT_OF_ITERATIONS, SOLVED, TOO_MANY_COLUMNS, Rules, path_ends, step
 from pyglmsens.native.training import (
     GRADIENT_SLACK,
     Screen,
@@ -24,24 +25,8 @@ from pyglmsens.native.training import (
     search,
 )
 
-SOLVED, OUT_OF_ITERATIONS, TOO_MANY_COLUMNS = 0, 1, 2
-HUGE_LAMBDA = 9.9e35  # an automatic path starts here, where only unpenalised columns are fitted
-_FEWEST_LAMBDAS = 5
-_MOST_EXPLAINED = 0.999
-
 # Slots of Descent.counts.
 ACTIVE, CANDIDATES, PASSES, _COMPACT, _FOUND, _ITERATED, _SORTED = range(7)
-
-
-class Rules(NamedTuple):
-    alpha: float
-    thresh: float
-    maxit: int
-    dfmax: int
-    pmax: int
-    screened: bool  # glmnet's "naive" mode, in which columns become candidates by the strong rule
-    step: float  # ratio of neighbouring lambdas on an automatic path; 0 if the lambdas are given
-    least_gain: float  # an automatic path ends when the share explained grows by less than this, relatively
 
 
 class Descent(NamedTuple):
@@ -71,7 +56,12 @@ def new_descent(
 ) -> Descent:
     p, n = len(penalty), len(train.weights)
     # With many more active columns than rows, updating the residual is cheaper than using their products.
-    block = store.matrix(min(p, max(8 * n, 500)), p if len(train.gram) else min(p, 2 * n))
+    # With sparse columns it always is.
+    block = (
+        store.matrix(0, 0)
+        if not len(train.data)
+        else store.matrix(min(p, max(8 * n, 500)), p if len(train.gram) else min(p, 2 * n))
+    )
     place, column, visits = np.full((3, p), -1)
     counts = np.zeros(7, np.int64)
     counts[_COMPACT] = 1
@@ -79,22 +69,21 @@ def new_descent(
     return Descent(penalty, lower, upper, place, column, visits, theta, partial, block, counts, np.zeros(1), stop)
 
 
-@subkernel
+@inlined
 def _step(train: TrainingSet, state: Descent, j: int, pull: float, l1: float, l2: float) -> float:
-    """Return column j's minimiser, given its gradient at 0: soft threshold, shrink, clip."""
-    threshold, shrink = l1 * state.penalty[j], 1.0 / (train.norms[j] + l2 * state.penalty[j])
-    return max(state.lower[j], min(state.upper[j], (pull - max(-threshold, min(threshold, pull))) * shrink))
+    return step(pull, train.norms[j], l1 * state.penalty[j], l2 * state.penalty[j], state.lower[j], state.upper[j])
 
 
 @subkernel
 def _switch_to_residual(train: TrainingSet, state: Descent) -> None:
     state.counts[_COMPACT] = 0
     find_residual(train, state.column, state.theta, state.counts[ACTIVE], 0, len(train.residual))
+    train.shift[0] = 0.0
     for i in range(len(train.residual)):
         train.residual[i] *= train.weights[i]
 
 
-@subkernel
+@inlined
 def _pull(train: TrainingSet, state: Descent, j: int) -> float:
     """Return the gradient that candidate j would have if its own coefficient were 0."""
     k = state.place[j]
@@ -281,6 +270,8 @@ def follow_path(
     for j in range(len(state.penalty)):
         screen.bars[j] = state.penalty[j]
     counts[_FOUND] = search(train, screen, state.column, state.theta, counts[ACTIVE], 0.0)
+    if not len(state.block):
+        _switch_to_residual(train, state)
     if not rules.screened:
         for j in range(len(state.penalty)):
             screen.found[j] = j
@@ -309,8 +300,6 @@ def follow_path(
             if previous == 0:
                 lambdas[0] = 0.0
                 return 1, SOLVED
-        if automatic and k + 1 >= _FEWEST_LAMBDAS:
-            stalled = explained[k] != 0 and (explained[k] - explained[k - 1]) / explained[k] < rules.least_gain
-            if stalled or nonzero > rules.dfmax or explained[k] > _MOST_EXPLAINED:
-                return k + 1, SOLVED
+        if path_ends(rules, explained, k, nonzero):
+            return k + 1, SOLVED
     return len(lambdas), SOLVED

@@ -10,12 +10,11 @@ from pyglmsens.core import grid
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.cv import CVResult, first_least, mean_and_error
 from pyglmsens.core.errors import ConvergenceWarning, warn
-from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers
 from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
 from pyglmsens.native.memory import Store
-from pyglmsens.native.paths import ExactPath, Path
+from pyglmsens.native.paths import ExactPath, Path, ReweightedPath
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +57,18 @@ class Lockstep:
     def new_paths(self, length: int = grid.LENGTH, ridge: float = 0.0) -> list[ExactPath]:
         return [ExactPath(self.design, sub, length, self.workers.stop, ridge) for sub in self.subs]
 
+    def lasso_paths(self, factors: Sequence[Floats]) -> list[Path]:
+        """Start a weighted Lasso in the problem's family, with each training set's own penalty factors."""
+        if not self.problem.family.is_gaussian:
+            pairs = zip(self.subs, factors, strict=True)
+            return self.workers.map(
+                lambda pair: ReweightedPath(self.design, pair[0], self.workers.stop, pair[1]), pairs
+            )
+        paths = self.new_paths()
+        for path, own in zip(paths, factors, strict=True):
+            path.penalise(own)
+        return list(paths)
+
     def stage(self, paths: Sequence[Path], lambdas: Floats, *, equal_folds: bool = False) -> Stage:
         """Summarise the held-out errors of paths that are solved at ``lambdas``."""
         weights = self.design.fold_weights
@@ -69,12 +80,14 @@ class Lockstep:
         lambdas = grid.deep_grid(paths[-1].lambda_max(), power)
         # Steps past the end are wasted, but on small data they cost less than looking at the error after each.
         stride = 2 if self.problem.X.size > 200_000 else 4 if self.problem.X.size > 10_000 else 12
+        stride = stride if self.problem.family.is_gaussian else 2
         for first in range(0, len(lambdas), stride):
             points = slice(first, min(first + stride, len(lambdas)))
             self.workers.map(methodcaller("solve", lambdas, points), paths, "Cross-validating")
-            stage = self.stage(paths, lambdas[: points.stop])
+            reach = min(path.reach for path in paths)
+            stage = self.stage(paths, lambdas[: min(points.stop, reach)])
             length = grid.walk_length(stage.cvm, stage.cvsd, int((lambdas > flat_below).sum()))
-            if (reach := min(path.reach for path in paths)) < points.stop:
+            if reach <= points.stop:
                 length = min(length or reach, reach)
             if length:
                 break
@@ -87,15 +100,10 @@ class Lockstep:
         predictions = np.empty((self.problem.n_rows, len(stage.lambdas[points])))
         for path in stage.paths[:-1]:
             rows = self.design.rows[path.sub.start : path.sub.stop]
-            predictions[rows] = path.sub.held_out_predictions(*path.solutions(points)).T
+            predictions[rows] = path.predictions(points).T
         return predictions
 
     def result(self, stage: Stage, seed: int, lambda_unit: float = 1.0) -> CVResult:
-        whole, problem, points = stage.paths[-1], self.problem, slice(len(stage.lambdas))
-        columns, theta = whole.solutions(points)
-        a0, beta = whole.sub.coefficients(columns, theta)
-        nulldev = whole.sub.y_scale**2 * float(problem.weights.sum())
-        explained = whole.sub.explained(columns, theta)
-        fit = GlmnetPath(stage.lambdas / lambda_unit, a0, beta, explained, nulldev, 0, problem.inputs)
-        measure = problem.family.measure().name
-        return CVResult(fit, stage.cvm, stage.cvsd, self.foldid, measure, seed, self.held_out(stage, points))
+        fit = stage.paths[-1].solved(stage.lambdas / lambda_unit).as_path(self.design)
+        held_out = self.held_out(stage, slice(len(stage.lambdas)))
+        return CVResult(fit, stage.cvm, stage.cvsd, self.foldid, self.problem.family.measure(), seed, held_out)

@@ -1,80 +1,21 @@
-"""``glmnet`` and ``cv.glmnet``, digit for digit."""
+"""``glmnet`` and ``cv.glmnet``."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from pyglmsens.core.arrays import Floats, Ints
-from pyglmsens.core.cv import CVResult, mean_and_error
-from pyglmsens.core.errors import ConvergenceWarning, warn
+from pyglmsens.core.cv import CVResult, RelaxedCurves, mean_and_error
+from pyglmsens.core.errors import ConvergenceWarning, InputError, warn
 from pyglmsens.core.folds import FoldPlan
-from pyglmsens.core.options import CVOptions, PathOptions
+from pyglmsens.core.options import LEAST_GAMMA, CVOptions, PathOptions
 from pyglmsens.core.path import GlmnetPath, positions_on, rows_at
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
-from pyglmsens.native import descent
-from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams, Subproblem
+from pyglmsens.native import rules
+from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
 from pyglmsens.native.memory import Store
-from pyglmsens.native.training import new_screen
-
-_LEAST_GAIN = 1e-5  # glmnet's fdev
-
-
-@dataclass(frozen=True, eq=False)
-class _Solved:
-    """One training set's path, in unit scale but for its lambdas."""
-
-    sub: Subproblem
-    lambdas: Floats
-    columns: Ints
-    theta: Floats  # lambdas by columns
-    explained: Floats
-    passes: int
-    trouble: str | None
-
-
-def _solve_path(design: Design, f: int, options: PathOptions, workers: Workers) -> _Solved:
-    sub = design.subproblem(f, workers.inline())
-    p, y_scale = len(options.penalty_factor), sub.y_scale or 1.0
-    penalty = sub.usable(options.rescaled_factors)
-    to_unit = np.where(np.isinf(penalty), 1.0, sub.scales[:-1] / y_scale)
-    lower, upper = options.lower_limits, options.upper_limits
-    state = descent.new_descent(sub.train, penalty, lower * to_unit, upper * to_unit, design.store, workers.stop)
-
-    if options.lambdas is None:
-        ratio = options.lambda_min_ratio
-        if ratio is None:
-            ratio = 0.01 if len(design.rows) - (sub.stop - sub.start) < p else 1e-4
-        lambdas, step = np.empty(options.nlambda), max(ratio, 1e-6) ** (1 / max(options.nlambda - 1, 1))
-    else:
-        lambdas, step = options.lambdas / y_scale, 0.0
-    limits = (options.thresh, options.maxit, options.dfmax, options.pmax)
-    least_gain = _LEAST_GAIN if lower.all() and upper.all() else 0.0
-    rules = descent.Rules(options.alpha, *limits, options.type_gaussian == "naive", step, least_gain)
-    explained, path = np.zeros(len(lambdas)), design.store.matrix(len(lambdas), p)
-    screen, sizes = new_screen(sub.train), np.zeros(len(lambdas), np.int64)
-    count, status = descent.follow_path(sub.train, screen, state, rules, lambdas, explained, path, sizes)
-
-    if options.lambdas is not None:
-        lambdas = options.lambdas.copy()
-    else:
-        if count > 2:
-            lambdas[0] = lambdas[1] * (lambdas[1] / lambdas[2])
-        lambdas = lambdas[: max(count, 1)] * y_scale
-    trouble = None
-    if status != descent.SOLVED:
-        cause = f"did not converge within maxit={options.maxit} passes"
-        if status == descent.TOO_MANY_COLUMNS:
-            cause = f"needs more than pmax={options.pmax} columns"
-        which = "all rows" if f == design.n_folds else f"fold {f + 1}"
-        trouble = f"The fit for {which} {cause} at lambda number {count + 1}, so its path ends before that."
-    if count == 0:
-        lambdas, count = np.full(1, np.inf), 1
-    active = state.counts[descent.ACTIVE]
-    sub = sub.without_gram()
-    theta = np.where(np.arange(active) < sizes[:count, None], path[:count, :active], 0.0)
-    passes = int(state.counts[descent.PASSES])
-    return _Solved(sub, lambdas[:count], state.column[:active], theta, explained[:count], passes, trouble)
+from pyglmsens.native.solutions import Solved, relax, solve_path
 
 
 def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers, store: Store) -> Design:
@@ -86,25 +27,35 @@ def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers
     )
 
 
-def _as_path(problem: Problem, solved: _Solved) -> GlmnetPath:
-    a0, beta = solved.sub.coefficients(solved.columns, solved.theta)
-    nulldev = solved.sub.y_scale**2 * float(problem.weights.sum())
-    fitted = (solved.lambdas, a0, beta, solved.explained, nulldev, solved.passes)
-    return GlmnetPath(*fitted, problem.inputs, problem.offset is not None)
+def _solve_all(design: Design, options: PathOptions, workers: Workers) -> list[tuple[Solved, Solved | None]]:
+    """Return the path and any relaxed one: for all rows first, then for each fold."""
 
+    def solve(f: int) -> tuple[Solved, Solved | None]:
+        solved = solve_path(design, design.subproblem(f, workers.inline()), options, workers.stop)
+        relaxed = relax(design, solved, options, workers.stop) if options.relax else None
+        sub = solved.sub.without_gram()
+        return replace(solved, sub=sub), relaxed and replace(relaxed, sub=sub)
 
-def _warn_of_trouble(paths: list[_Solved]) -> None:
-    for solved in paths:
-        if solved.trouble:
-            warn(solved.trouble, ConvergenceWarning)
+    paths = workers.map(solve, [design.n_folds, *range(design.n_folds)])
+    causes = {
+        rules.OUT_OF_ITERATIONS: f"did not converge within maxit={options.maxit} passes",
+        rules.TOO_MANY_COLUMNS: f"needs more than pmax={options.pmax} columns",
+    }
+    for fold, (solved, _) in enumerate(paths):
+        if cause := causes.get(solved.status):
+            which, point = f"fold {fold}" if fold else "all rows", np.isfinite(solved.lambdas).sum() + 1
+            warn(
+                f"The fit for {which} {cause} at lambda number {point}, so its path ends before that.",
+                ConvergenceWarning,
+            )
+    return paths
 
 
 def fit_path(problem: Problem, options: PathOptions) -> GlmnetPath:
     with start_workers(None, problem.X.size) as workers:
         design = _design(problem, None, options, workers, Store())
-        paths = workers.map(lambda f: _solve_path(design, f, options, workers), [0])
-        _warn_of_trouble(paths)
-        return _as_path(problem, paths[0])
+        [(solved, relaxed)] = _solve_all(design, options, workers)
+        return solved.as_path(design, relaxed)
 
 
 def cross_validate(
@@ -114,37 +65,48 @@ def cross_validate(
         return cross_validate_on(problem, options, cv, plan.draw(problem.n_rows), plan.seed, workers, Store())
 
 
+def _curve(design: Design, cv: CVOptions, losses: Floats) -> tuple[Floats, Floats]:
+    if not cv.by_fold:
+        return mean_and_error(losses, design.weights)
+    counted = (design.fold_weights > 0) & ~np.isnan(losses[0])
+    if not counted.any():
+        raise InputError(f"No fold has a pair of rows for the {cv.measure.name} to compare. Use fewer folds.")
+    return mean_and_error(losses[:, counted], design.fold_weights[counted])
+
+
 def cross_validate_on(
     problem: Problem, options: PathOptions, cv: CVOptions, foldid: Ints, seed: int, workers: Workers, store: Store
 ) -> CVResult:
     """Cross-validate as R does: each fold follows its own lambdas, and is then read off at those of the full fit."""
     design = _design(problem, foldid, options, workers, store)
-    order = [design.n_folds, *range(design.n_folds)]
-    paths = workers.map(lambda f: _solve_path(design, f, options, workers), order, "Cross-validating")
-    _warn_of_trouble(paths)
-    whole, *folds = paths
-    grid = whole.lambdas
-    preval = np.empty((problem.n_rows, len(grid))) if cv.keep else None
+    (whole, whole_relaxed), *folds = _solve_all(design, options, workers)
+    grid, fit = whole.lambdas, whole.as_path(design, whole_relaxed)
+    preval = np.empty((problem.n_rows, *fit.a0.shape)) if cv.keep else None
 
-    def score(solved: _Solved) -> Floats:
-        if cv.alignment == "lambda":
-            positions = positions_on(solved.lambdas, grid)
-        else:
+    def score(paths: tuple[Solved, Solved | None], gamma: float) -> Floats:
+        solved, relaxed = paths
+        effects, levels = solved.effects, solved.levels
+        if relaxed is not None and gamma < 1:
+            gamma = max(gamma, LEAST_GAMMA)
+            effects, levels = (
+                gamma * effects + (1 - gamma) * relaxed.effects,
+                gamma * levels + (1 - gamma) * relaxed.levels,
+            )
+        positions = positions_on(solved.lambdas, grid)
+        if cv.alignment == "fraction":
             positions = np.minimum(np.arange(len(grid)), len(solved.lambdas) - 1.0)
-        eta = solved.sub.held_out_predictions(solved.columns, rows_at(solved.theta, positions))
-        held = slice(solved.sub.start, solved.sub.stop)
-        rows, weights = design.rows[held], design.weights[held]
-        if problem.offset is not None:
-            eta += problem.offset[rows]
-        if preval is not None:
-            preval[rows] = eta.T
-        losses = cv.measure.loss(problem.y[rows], eta)
-        return losses @ (weights / (weights.sum() or 1.0))[:, None] if cv.grouped else losses
+        eta, losses = design.judge(
+            solved.sub, solved.columns, rows_at(effects, positions), rows_at(levels, positions), cv
+        )
+        if preval is not None and gamma == 1:
+            preval[design.rows[solved.sub.start : solved.sub.stop]] = eta.T
+        return losses
 
-    losses = np.hstack(workers.map(score, folds, "Cross-validating"))
-    if cv.grouped:
-        counted = design.fold_weights > 0
-        cvm, cvsd = mean_and_error(losses[:, counted], design.fold_weights[counted])
-    else:
-        cvm, cvsd = mean_and_error(losses, design.weights)
-    return CVResult(_as_path(problem, whole), cvm, cvsd, foldid, cv.measure.name, seed, preval)
+    def curve(gamma: float) -> tuple[Floats, Floats]:
+        return _curve(design, cv, np.hstack(workers.map(lambda paths: score(paths, gamma), folds, "Cross-validating")))
+
+    mixes = None
+    if options.relax:
+        cvm, cvsd = np.transpose([curve(gamma) for gamma in cv.gammas], (1, 0, 2))
+        mixes = RelaxedCurves(np.array(cv.gammas), grid, cvm, cvsd, cv.measure)
+    return CVResult(fit, *curve(1.0), foldid, cv.measure, seed, preval, mixes)

@@ -1,11 +1,19 @@
 """One training set's solutions along a grid, found on request."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from pyglmsens.core import grid
 from pyglmsens.core.arrays import Floats, Ints
+from pyglmsens.core.options import CVOptions, check_path_options
 from pyglmsens.native.active_set import new_active_set, solve_each
 from pyglmsens.native.design import Design, Subproblem
+from pyglmsens.native.rules import MOST_EXPLAINED, SOLVED
+from pyglmsens.native.solutions import Reweighted, Solved
 from pyglmsens.native.training import GRADIENT_SLACK, new_screen, search
+
+_TIGHT = 1e-21  # a threshold that leaves gradients of about 1e-10
 
 
 class Path:
@@ -13,7 +21,7 @@ class Path:
 
     def __init__(self, design: Design, sub: Subproblem, length: int, room: int) -> None:
         self.sub, self.n_columns = sub, len(sub.scales) - 1
-        self._weights = design.weights
+        self._design, self._weights = design, design.weights
         self._thetas = design.store.matrix(length, room)
         self._columns = design.store.matrix(length, room).view(np.int64)
         self._sizes = np.zeros(length, np.int64)
@@ -33,9 +41,7 @@ class Path:
         sub, points = self.sub, slice(first, first + len(theta))
         self._sizes[points] = len(columns)
         self._columns[points, : len(columns)], self._thetas[points, : len(columns)] = columns, theta
-        # The response is the last column, so this "prediction" is the held-out response itself.
-        observed = sub.held_out_predictions(np.array([self.n_columns]), np.ones((1, 1)))
-        errors = observed - sub.held_out_predictions(columns, theta)
+        errors = self._design.y[sub.start : sub.stop] - self.predictions(points)
         self.losses[points] = errors**2 @ self._weights[sub.start : sub.stop]
 
     def solutions(self, points: slice) -> tuple[Ints, Floats]:
@@ -45,6 +51,17 @@ class Path:
         theta = np.zeros((len(used), len(columns)))
         theta[np.nonzero(used)[0], places] = self._thetas[points][used]
         return columns, theta
+
+    def solved(self, lambdas: Floats) -> Solved:
+        """Return the first solutions, which were found at ``lambdas``."""
+        sub, (columns, theta) = self.sub, self.solutions(slice(len(lambdas)))
+        levels, explained = np.full((len(theta), 1), sub.centres[-1]), sub.explained(columns, theta)
+        return Solved(sub, lambdas, columns, theta[:, None] * sub.y_scale, levels, explained, sub.y_scale**2, 0)
+
+    def predictions(self, points: slice) -> Floats:
+        """Return the held-out rows' linear predictors, points by rows."""
+        columns, theta = self.solutions(points)
+        return self._design.predict(self.sub, columns, theta * self.sub.y_scale, self.sub.centres[-1])
 
     def standardised(self, point: int) -> Floats:
         """Return the change in y for one standard deviation of each column."""
@@ -80,3 +97,55 @@ class ExactPath(Path):
         losses *= y_scale**2
         if self._state.ridge and sizes.max() == len(self._state.factor) < self.n_columns:
             self.reach = max(1, int((self._sizes == sizes.max()).argmax()))
+
+
+class ReweightedPath(Path):
+    """The weighted Lasso in another family. Its path ends where the classes separate, as glmnet's does."""
+
+    def __init__(self, design: Design, sub: Subproblem, stop: Ints, factors: Floats) -> None:
+        super().__init__(design, sub, grid.LENGTH, 0)
+        options = check_path_options(design.problem, lambdas=0, thresh=_TIGHT, maxit=10**7).with_factors(factors)
+        self._unit = float(np.where(np.isinf(factors), 1.0, factors).mean())  # by which the solver divides the factors
+        self._fit, self._cv = Reweighted(design, sub, options, stop), CVOptions(design.problem.family.measure())
+        self._points: list[Solved] = []
+        self.reach = grid.LENGTH_WITH_LINK
+
+    def lambda_max(self) -> float:
+        return self._fit.lambda_max / self._unit
+
+    def solve(self, lambdas: Floats, points: slice) -> None:
+        for k in range(points.start, points.stop):
+            if k < self.reach:
+                self._points.append(point := self._fit.follow(lambdas[k : k + 1] * self._unit))
+                self.unconverged += point.status != SOLVED
+                if point.status != SOLVED or point.explained[0] > MOST_EXPLAINED:
+                    self.reach = max(k + (point.status == SOLVED), 1)
+        if self.sub.start < self.sub.stop and (found := self._joined(points)):
+            losses = self._design.judge(self.sub, found.columns, found.effects, found.levels, self._cv)[1][:, 0]
+            self.losses[points][: len(losses)] = losses * self._weights[self.sub.start : self.sub.stop].sum()
+
+    def _joined(self, points: slice) -> Solved | None:
+        if not (parts := self._points[points]):
+            return None
+        effects = np.zeros((len(parts), 1, len(parts[-1].columns)))
+        for row, part in zip(effects, parts, strict=True):
+            row[:, : len(part.columns)] = part.effects[0]
+        levels, explained = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("levels", "explained")
+        )
+        return replace(parts[-1], effects=effects, levels=levels, explained=explained)
+
+    def solved(self, lambdas: Floats) -> Solved:
+        found = self._joined(slice(len(lambdas)))
+        assert found is not None
+        return replace(found, lambdas=lambdas)
+
+    def predictions(self, points: slice) -> Floats:
+        found = self._joined(points)
+        assert found is not None
+        return self._design.predict(self.sub, found.columns, found.effects[:, 0], found.levels[:, 0])
+
+    def standardised(self, point: int) -> Floats:
+        effects = np.zeros(self.n_columns)
+        effects[self._points[point].columns] = self._points[point].effects[0, 0]
+        return effects

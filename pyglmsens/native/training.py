@@ -8,20 +8,32 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyglmsens.core.arrays import Floats, Ints
-from pyglmsens.core.jit import kernel, subkernel
+from pyglmsens.core.jit import inlined, kernel, subkernel
 from pyglmsens.native import blas, memory
 
 GRADIENT_SLACK = 1e-13  # gradients are in unit scale, and known to about this
+_ROWS_IN_CACHE = 512
 _REMEMBERED = 16  # residuals kept for bounding gradients
 FORGOTTEN = _REMEMBERED  # the stamp of a gradient about which nothing is known
+
+
+class SparseColumns(NamedTuple):
+    """Compressed columns, as SciPy stores them. Unsigned indices spare the kernels a check for negative ones."""
+
+    starts: NDArray[np.uint64]
+    rows: NDArray[np.uint32]
+    values: Floats
 
 
 class TrainingSet(NamedTuple):
     """Column j of the problem is ``(data[j] - means[j]) * factors[j]``. The last column is the response."""
 
-    data: Floats  # (p + 1, padded n), shared by all training sets
+    data: Floats  # (p + 1, padded n), shared by all training sets; no rows if the columns are sparse
+    sparse: SparseColumns
+    response: Floats  # the last column once more, and dense
     weights: Floats  # sum to 1; 0 on held-out rows
     means: Floats
     factors: Floats  # 0 for a column that is constant here
@@ -30,6 +42,7 @@ class TrainingSet(NamedTuple):
     gram_weight: float  # turns those into weighted means
     surplus: Floats  # (p + 1, any): weighted held-out rows that the Gram matrix includes, and that must come off
     residual: Floats  # scratch, as long as a column
+    shift: Floats  # one value: the multiple of the weights that sparse updates have yet to add to the residual
     scratch: Floats  # one value per column
 
 
@@ -47,13 +60,87 @@ class Screen(NamedTuple):
     dense: Floats  # scratch, one value per column
 
 
-def new_screen(train: TrainingSet) -> Screen:
+def new_screen(train: TrainingSet, responses: int = 1) -> Screen:
     size = len(train.means)
     bars, gradients, dense = memory.vectors(3, size)
-    history = memory.vectors(0 if len(train.gram) else _REMEMBERED, len(train.weights))
+    history = memory.vectors(0 if len(train.gram) else _REMEMBERED, responses * len(train.weights))
     stamps, found = np.full((2, size), FORGOTTEN)
     ratios, distances = np.zeros(_REMEMBERED + 1), np.full(_REMEMBERED + 1, np.inf)
     return Screen(bars, gradients, stamps, found, history, ratios, distances, np.zeros(1, np.int64), dense)
+
+
+@inlined
+def stored_dot(train: TrainingSet, j: int, x: Floats) -> float:
+    if len(train.data):
+        return blas.dot(train.data[j], x, len(x))
+    starts, rows, values = train.sparse
+    total = 0.0
+    for k in range(starts[j], starts[j + 1]):
+        total += values[k] * x[rows[k]]
+    return total
+
+
+@inlined
+def stored_moments(train: TrainingSet, j: int, weights: Floats) -> tuple[float, float]:
+    """Return the weighted sums of a stored column and of its squares."""
+    total = squares = 0.0
+    if len(train.data):
+        z = train.data[j]
+        for i in range(len(weights)):
+            total, squares = total + weights[i] * z[i], squares + weights[i] * z[i] * z[i]
+    else:
+        starts, rows, values = train.sparse
+        for k in range(starts[j], starts[j + 1]):
+            total, squares = total + weights[rows[k]] * values[k], squares + weights[rows[k]] * values[k] ** 2
+    return total, squares
+
+
+@inlined
+def add_stored(train: TrainingSet, j: int, amount: float, weights: Floats, out: Floats) -> None:
+    """Add a multiple of a stored column, times the weights."""
+    if len(train.data):
+        z = train.data[j]
+        for i in range(len(out)):
+            out[i] += amount * weights[i] * z[i]
+    else:
+        starts, rows, values = train.sparse
+        for k in range(starts[j], starts[j + 1]):
+            out[rows[k]] += amount * weights[rows[k]] * values[k]
+
+
+@subkernel
+def combine_stored(
+    train: TrainingSet, columns: Ints, by: Floats, count: int, start: int, stop: int, out: Floats
+) -> None:
+    """Add multiples of stored columns to ``out[start:stop]``. Sparse ones may add to the other rows too."""
+    if len(train.data):
+        blas.add_rows(train.data, columns, by, count, start, stop, out)
+        return
+    starts, rows, values = train.sparse
+    for c in range(count):
+        for k in range(starts[columns[c]], starts[columns[c] + 1]):
+            out[rows[k]] += by[c] * values[k]
+
+
+@subkernel
+def weighted_products(train: TrainingSet, columns: Ints, first: int, count: int, weights: Floats, out: Floats) -> None:
+    """Fill rows ``first`` to ``count`` of a lower triangle of products of dense columns, in pieces."""
+    for a in range(first, count):
+        for b in range(a):
+            out[a, b] = 0.0
+    for top in range(0, len(weights), _ROWS_IN_CACHE):
+        width, part, scaled = min(_ROWS_IN_CACHE, len(weights) - top), weights[top:], train.residual
+        for a in range(first, count):
+            z = train.data[columns[a], top:]
+            for i in range(width):
+                scaled[i] = part[i] * z[i]
+            for b in range(0, a, 4):
+                last = a - 1
+                w, x = train.data[columns[b], top:], train.data[columns[min(b + 1, last)], top:]
+                y, z = train.data[columns[min(b + 2, last)], top:], train.data[columns[min(b + 3, last)], top:]
+                found = blas.dot4(w, x, y, z, scaled, width)
+                for k in range(min(4, a - b)):
+                    out[a, b + k] += found[k]
 
 
 @subkernel
@@ -62,21 +149,29 @@ def correlate(train: TrainingSet, weighted: Floats, columns: Ints, count: int, o
     total = 0.0
     for i in range(len(weighted)):
         total += weighted[i]
-    blas.dot_rows(train.data, columns, count, weighted, len(weighted), out)
+    if len(train.data):
+        blas.dot_rows(train.data, columns, count, weighted, len(weighted), out)
     for k in range(count):
         j = columns[k]
+        if not len(train.data):
+            out[k] = stored_dot(train, j, weighted)
         out[k] = (out[k] - train.means[j] * total) * train.factors[j]
 
 
-@subkernel
+@inlined
 def gradient_of(train: TrainingSet, j: int, weighted: Floats) -> float:
     """Return one column's product with a weighted residual, whose sum is 0 whenever the means are not."""
-    return blas.dot(train.data[j], weighted, len(weighted)) * train.factors[j]
+    return (stored_dot(train, j, weighted) + train.shift[0] * train.means[j]) * train.factors[j]
 
 
-@subkernel
+@inlined
 def add_column(train: TrainingSet, j: int, amount: float, weighted: Floats) -> None:
     """Add a multiple of column j to a vector that has the weights multiplied in."""
+    if not len(train.data):
+        # Centring would touch every row, so it is only noted. Products take it off through the means.
+        add_stored(train, j, amount * train.factors[j], train.weights, weighted)
+        train.shift[0] -= amount * train.factors[j] * train.means[j]
+        return
     z, weights, mean, factor = train.data[j], train.weights, train.means[j], amount * train.factors[j]
     for i in range(len(weighted)):
         weighted[i] += factor * weights[i] * (z[i] - mean)
@@ -102,13 +197,12 @@ def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats)
 
 
 @subkernel
-def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, start: int, stop: int, out: Floats) -> None:
+def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, width: int, out: Floats) -> None:
     """Combine the response's row and those of ``columns`` as the residual does, after ``_raw_slopes``."""
-    response = len(train.means) - 1
-    y, part, factor = rows[response, start:], out[start:], train.factors[response]
-    for i in range(stop - start):
-        part[i] = y[i] * factor
-    blas.add_rows(rows, columns, train.scratch, count, start, stop, out)
+    y, factor = rows[len(train.means) - 1], train.factors[-1]
+    for i in range(width):
+        out[i] = y[i] * factor
+    blas.add_rows(rows, columns, train.scratch, count, 0, width, out)
 
 
 @subkernel
@@ -125,9 +219,9 @@ def _raw_slopes(train: TrainingSet, columns: Ints, theta: Floats, count: int) ->
 def find_residual(train: TrainingSet, columns: Ints, theta: Floats, count: int, start: int, stop: int) -> None:
     """Set rows ``start:stop`` of ``train.residual`` for coefficients ``theta`` on ``columns``."""
     mean, part = _raw_slopes(train, columns, theta, count), train.residual[start:]
-    _combine(train, train.data, columns, count, start, stop, train.residual)
     for i in range(stop - start):
-        part[i] -= mean
+        part[i] = train.response[start + i] * train.factors[-1] - mean
+    combine_stored(train, columns, train.scratch, count, start, stop, train.residual)
 
 
 @subkernel
@@ -138,7 +232,7 @@ def _gradients_from_gram(train: TrainingSet, screen: Screen, columns: Ints, thet
         found[outside] = j
         outside += screen.bars[j] < math.inf
     mean = _raw_slopes(train, columns, theta, count)
-    _combine(train, train.surplus, columns, count, 0, width, train.residual)
+    _combine(train, train.surplus, columns, count, width, train.residual)
     # Read whichever rows are fewer: those of the columns outside, or those of the columns in the model.
     if outside < count:
         for j in range(p):
@@ -148,7 +242,7 @@ def _gradients_from_gram(train: TrainingSet, screen: Screen, columns: Ints, thet
         dense[p] = train.factors[p]
         blas.dot_rows(train.gram, found, outside, dense, p + 1, train.scratch)
     else:
-        _combine(train, train.gram, columns, count, 0, p, dense)
+        _combine(train, train.gram, columns, count, p, dense)
         for k in range(outside):
             train.scratch[k] = dense[found[k]]
     blas.dot_rows(train.surplus, found, outside, train.residual, width, dense)
@@ -161,17 +255,13 @@ def _gradients_from_gram(train: TrainingSet, screen: Screen, columns: Ints, thet
 
 
 @subkernel
-def _gradients_in_doubt(
-    train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int, level: float
-) -> int:
-    """Recompute only gradients that may have reached the level.
+def columns_in_doubt(train: TrainingSet, screen: Screen, residual: Floats, weights: Floats, level: float) -> int:
+    """List the columns whose gradient may have reached the level. The caller must then compute theirs.
 
     If the residual is ``ratio`` times an earlier one plus a rest of length ``distance``, then by Cauchy-Schwarz a
     gradient is at most ``ratio`` times its earlier value plus ``distance`` times the column's length.
     """
-    residual, weights = train.residual, train.weights
     n = len(residual)
-    find_residual(train, columns, theta, count, 0, n)
     now = screen.searches[0] % _REMEMBERED
     for t in range(min(screen.searches[0], _REMEMBERED)):
         earlier = screen.history[t]
@@ -194,11 +284,23 @@ def _gradients_in_doubt(
     latest = screen.history[now]
     for i in range(n):
         latest[i] = residual[i]
-        residual[i] *= weights[i]
+    for k in range(doubtful):
+        screen.stamps[screen.found[k]] = now
+    return doubtful
+
+
+@subkernel
+def _gradients_from_residual(
+    train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int, level: float
+) -> int:
+    residual = train.residual
+    find_residual(train, columns, theta, count, 0, len(residual))
+    doubtful = columns_in_doubt(train, screen, residual, train.weights, level)
+    for i in range(len(residual)):
+        residual[i] *= train.weights[i]
     correlate(train, residual, screen.found, doubtful, train.scratch)
     for k in range(doubtful):
         screen.gradients[screen.found[k]] = train.scratch[k]
-        screen.stamps[screen.found[k]] = now
     return doubtful
 
 
@@ -208,7 +310,7 @@ def search(train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, cou
     if len(train.gram):
         computed = _gradients_from_gram(train, screen, columns, theta, count)
     else:
-        computed = _gradients_in_doubt(train, screen, columns, theta, count, level)
+        computed = _gradients_from_residual(train, screen, columns, theta, count, level)
     exceeding = 0
     for k in range(computed):
         j = screen.found[k]

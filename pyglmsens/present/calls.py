@@ -20,7 +20,11 @@ def python_call(study: Study) -> str:
     if files:
         reading = "".join(f", {name}={value!r}" for name, value in study.reading.items())
         tables = [f"gs.read_table({name!r}{reading})" if reading else repr(name) for name in files]
-        data = [tables[0], repr(study.response), *(f"responses={table}" for table in tables[1:])]
+        data = [
+            tables[0],
+            repr(study.response.split(", ") if study.problem.family.is_cox else study.response),
+            *(f"responses={table}" for table in tables[1:]),
+        ]
     return f"study = gs.analyze({', '.join([*data, *(f'{name}={value!r}' for name, value in options.items())])})"
 
 

@@ -44,6 +44,8 @@ def what_matters(study: Study) -> list[str]:
 
 
 def how_well(study: Study) -> str:
+    if not study.problem.family.is_gaussian:
+        return f"{study.error_in_words}."
     error, spread = number(study.cv_rmse, 3), number(study.problem.y.std(), 3)
     opening = f"On runs that it was not fitted to, the model misses {study.response} by {error} (root mean square)"
     if study.cv_r2 <= 0:
@@ -51,9 +53,13 @@ def how_well(study: Study) -> str:
     return f"{opening}, against a spread of {spread}. It explains {percent(study.cv_r2)} of the variance."
 
 
-def what_to_distrust(study: Study, diagnostics: Diagnostics) -> list[str]:
+def what_to_distrust(study: Study, diagnostics: Diagnostics | None) -> list[str]:
     skipped = (
         ["The resampling was skipped, so nothing shows how stable the ranking is."] if study.ranking is None else []
     )
     notes = [note for note in study.notes if not note.startswith(IGNORED)]
-    return list(dict.fromkeys([*study.advice, *study.cautions, *skipped, *diagnostics.findings, *notes]))
+    return list(
+        dict.fromkeys(
+            [*study.advice, *study.cautions, *skipped, *(diagnostics.findings if diagnostics else ()), *notes]
+        )
+    )

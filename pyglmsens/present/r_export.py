@@ -72,6 +72,9 @@ def _parts(result: Result) -> list[Any]:
             "Only the results of glmnet, cv_glmnet, adaptive_lasso, stable_ranking and validate, and studies by the "
             "adaptive Lasso, can be replayed in R. An estimator's result cannot, because it keeps no data."
         )
+    task = parts[0].task
+    if not task.problem.family.is_gaussian or task.problem.is_sparse or getattr(task.options, "relax", False):
+        raise InputError("to_r covers dense gaussian fits that are not relaxed. For others, use validate.")
     return parts
 
 

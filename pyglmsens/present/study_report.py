@@ -117,8 +117,9 @@ def _least_squares_table(diagnostics: Diagnostics) -> Table:
     return table
 
 
-def study_page(study: Study, validation: Validation | None = None, n_jobs: int | None = None) -> str:
-    diagnostics, inputs, terms = study.diagnostics(n_jobs=n_jobs), study.table, study.coefficients
+def study_page(study: Study, validation: Validation | None = None) -> str:
+    diagnostics = study.diagnostics() if study.problem.family.is_gaussian else None
+    inputs, terms = study.table, study.coefficients
     try:
         sobol, no_sobol = study.sobol(), None
         inputs = inputs.join(sobol)
@@ -145,7 +146,7 @@ def study_page(study: Study, validation: Validation | None = None, n_jobs: int |
         predicts=findings.how_well(study),
         distrust=findings.what_to_distrust(study, diagnostics),
         effect_pictures=_effect_pictures(study, sobol),
-        fit_pictures=_fit_pictures(study),
+        fit_pictures=_fit_pictures(study) if diagnostics else [],
         no_sobol=no_sobol,
         inputs=_cells(
             inputs.head(_LISTED),
@@ -153,11 +154,10 @@ def study_page(study: Study, validation: Validation | None = None, n_jobs: int |
         ),
         terms=_cells(terms.head(_LISTED), headers),
         n_selected=len(terms),
-        intervals=None if diagnostics.inference is None else diagnostics.intervals(_LISTED),
-        least_squares=_least_squares_table(diagnostics),
-        residual_pictures=[
-            picture("Least squares on the selected terms.", partial(plots.plot_residuals, diagnostics), 6, (2, 2))
-        ],
+        intervals=None if diagnostics is None or diagnostics.inference is None else diagnostics.intervals(_LISTED),
+        least_squares=diagnostics and _least_squares_table(diagnostics),
+        residual_pictures=diagnostics
+        and [picture("Least squares on the selected terms.", partial(plots.plot_residuals, diagnostics), 6, (2, 2))],
         tuning_pictures=_tuning_pictures(study),
         validation=validation,
         checks=checks_table(validation) if validation else None,

@@ -29,14 +29,14 @@ def checks_table(result: Validation) -> Table:
 
 
 def _pictures(result: Validation) -> list[Picture]:
-    native, r, scales = result.native, result.r, result.native.adaptive.scales
-    pictures = []
-    for name, ours, theirs, tolerance in (
-        ("cv.glmnet", native.cv, r.cv, tolerances.MIRROR.value),
-        ("The adaptive Lasso's second stage", native.adaptive.cv, r.adaptive.cv, tolerances.ADAPTIVE.value),
-    ):
+    native, r, scales = result.native, result.r, result.task.problem.column_scales()
+    pairs, pictures = [("cv.glmnet", "glmnet", native.cv, r.cv)], []
+    if native.adaptive and r.adaptive:
+        pairs.append(("The adaptive Lasso's second stage", "adaptive stage 2", native.adaptive.cv, r.adaptive.cv))
+    for name, prefix, ours, theirs in pairs:
+        tolerance = result.checks.tolerance[f"{prefix}: coefficients"]
         paths = partial(agreement.overlay_paths, ours, theirs, scales, tolerance)
-        curves = partial(agreement.overlay_curves, ours, theirs, tolerance)
+        curves = partial(agreement.overlay_curves, ours, theirs, result.checks.tolerance[f"{prefix}: CV curve"])
         pictures += [
             picture(f"{name}: paths of up to 20 coefficients, and the largest difference over all.", paths, 3, (1, 2)),
             picture(f"{name}: the cross-validated error. Differences of 0 are drawn at 1e-17.", curves, 3, (1, 2)),
@@ -57,8 +57,9 @@ def validation_page(result: Validation) -> str:
         "R": [number(seconds, 2) for seconds in theirs.values()],
     }
     given = arguments.path_arguments(task.problem, task.options) | arguments.cv_arguments(task.cv)
-    assert result.native.adaptive.task is not None
-    given |= vars(result.native.adaptive.task.options) | {"nfolds": task.plan.nfolds, "foldid": task.plan.foldid}
+    if result.native.adaptive and result.native.adaptive.task:
+        given |= vars(result.native.adaptive.task.options)
+    given |= {"nfolds": task.plan.nfolds, "foldid": task.plan.foldid}
     options = [f"{name} = {'as given' if np.ndim(v) else v}" for name, v in given.items() if v is not None]
     record = {
         **({"File": Path(result.sources[0]).name} if result.sources else {}),

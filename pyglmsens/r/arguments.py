@@ -6,17 +6,36 @@ import numpy as np
 
 from pyglmsens.core.arrays import ROUNDING, Floats
 from pyglmsens.core.folds import FoldPlan
-from pyglmsens.core.options import AdaptiveOptions, CVOptions, PathOptions, check_path_options
+from pyglmsens.core.likelihoods import EFRON
+from pyglmsens.core.options import GAMMAS, AdaptiveOptions, CVOptions, PathOptions, check_path_options
 from pyglmsens.core.problem import Problem
 
 
-def matrix(problem: Problem) -> Floats:
+def matrix(problem: Problem) -> Any:
     """Return X with rounding error taken out of constants, which glmnet would scale up into an input."""
+    if problem.is_sparse:
+        varying = np.ones(problem.n_columns)
+        varying[list(problem.redundancy.constant)] = 0.0
+        return (problem.X * varying).tocsc()
     rows = problem.weighted_rows
     usual = np.quantile(problem.X[rows[:: max(1, len(rows) // 50)]], 0.5, axis=0, method="lower")
     X = np.where(np.abs(problem.X - usual) <= ROUNDING * np.abs(usual), usual, problem.X)
     X[:, list(problem.redundancy.constant)] = 0.0
     return X
+
+
+def response(problem: Problem) -> Floats:
+    """Return y as glmnet takes it. Classes go as a column of shares for each, so that no label need reach R."""
+    return np.column_stack([1 - problem.y, problem.y]) if problem.family.name == "binomial" else problem.y
+
+
+def family_arguments(problem: Problem) -> dict[str, Any]:
+    family = problem.family
+    return {
+        "family": None if family.is_gaussian else family.name,
+        "type.multinomial": "grouped" if family.name == "multinomial" and family.grouped else None,
+        "cox.ties": ("efron" if family.kind == EFRON else "breslow") if family.is_cox else None,
+    }
 
 
 def _named(options: PathOptions) -> dict[str, Any]:
@@ -30,15 +49,17 @@ def path_arguments(problem: Problem, options: PathOptions) -> dict[str, Any]:
     if "dfmax" in arguments:
         arguments["pmax"] = options.pmax  # R's default would follow dfmax
     weights = None if (problem.weights == 1).all() else problem.weights
-    return {"weights": weights, "offset": problem.offset, **arguments}
+    return {"weights": weights, "offset": problem.offset, **family_arguments(problem), **arguments}
 
 
 def cv_arguments(cv: CVOptions) -> dict[str, Any]:
-    return {"type.measure": cv.measure.key, "grouped": cv.grouped, "alignment": cv.alignment, "keep": cv.keep}
+    return {"type.measure": cv.measure.key, "grouped": cv.grouped, "alignment": cv.alignment, "keep": cv.keep} | (
+        {} if cv.gammas == GAMMAS else {"gamma": cv.gammas}
+    )
 
 
 def adaptive_arguments(problem: Problem, options: AdaptiveOptions) -> dict[str, Any]:
-    return {"weights": problem.weights, "tuning": options.tuning, "gamma": options.gamma}
+    return {"weights": problem.weights, "tuning": options.tuning, "gamma": options.gamma, "family": problem.family.name}
 
 
 def fold_arguments(plan: FoldPlan) -> dict[str, Any]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from pyglmsens.core.adaptive import Stages
 from pyglmsens.core.arrays import Floats, Ints
-from pyglmsens.core.cv import CVResult
-from pyglmsens.core.families import Measure
+from pyglmsens.core.cv import CVResult, RelaxedCurves
 from pyglmsens.core.folds import FoldPlan
+from pyglmsens.core.measures import Measure
 from pyglmsens.core.options import AdaptiveOptions, CVOptions, PathOptions
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.problem import Problem
@@ -17,20 +17,24 @@ from pyglmsens.r import arguments, session
 
 
 def _data(problem: Problem) -> dict[str, Any]:
-    return {"x": arguments.matrix(problem), "y": problem.y}
+    return {"x": arguments.matrix(problem), "y": arguments.response(problem)}
 
 
 def _path(found: dict[str, Any], problem: Problem) -> GlmnetPath:
     # R's empty model has one lambda, Inf, but pads the other vectors.
-    count = len(found["lambda"])
-    along = (found["lambda"], found["a0"][:count], found["beta"][:, :count], found["dev.ratio"][:count])
+    count, beta = len(found["lambda"]), np.array(found["beta"])
+    along = (found["lambda"], found["a0"][..., :count], beta[..., :count], found["dev.ratio"][:count])
     totals = float(found["nulldev"][0]), int(found["npasses"][0])
-    return GlmnetPath(*along, *totals, problem.inputs, problem.offset is not None)
+    relaxed = _path(found["relaxed"], problem) if found.get("relaxed") else None
+    return GlmnetPath(*along, *totals, problem.inputs, problem.family, problem.offset is not None, relaxed)
 
 
 def _cv(found: dict[str, Any], problem: Problem, measure: Measure, seed: int) -> CVResult:
-    curve = found["cvm"], found["cvsd"], found["foldid"].astype(np.int64)
-    return CVResult(_path(found, problem), *curve, measure.name, seed, found["fit.preval"])
+    path, curve = _path(found, problem), (found["cvm"], found["cvsd"], found["foldid"].astype(np.int64))
+    mixes = found.get("mixes") and RelaxedCurves(
+        found["mixes"]["gamma"], path.lambdas, found["mixes"]["cvm"], found["mixes"]["cvsd"], measure
+    )
+    return CVResult(path, *curve, measure, seed, found["fit.preval"], mixes)
 
 
 def fit_path(problem: Problem, options: PathOptions) -> GlmnetPath:

@@ -11,7 +11,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent.parent
 # The wheel carries the scripts inside the package; a checkout has them beside it.
 SCRIPTS = _PACKAGE / "r_scripts" if (_PACKAGE / "r_scripts").is_dir() else _PACKAGE.parent / "r_scripts"
-LIBRARY_SCRIPTS = ("glmnet_cv.R", "exact_lasso.R", "adaptive_lasso.R", "stable_ranking.R")
+LIBRARY_SCRIPTS = ("glmnet_cv.R", "exact_lasso.R", "other_families.R", "adaptive_lasso.R", "stable_ranking.R")
 
 ALL_AT_ONCE = "For all three at once: conda install -c conda-forge r-glmnet rpy2."
 CURES = {

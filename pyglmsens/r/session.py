@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from pyglmsens.core.columns import is_sparse
 from pyglmsens.core.errors import ConvergenceWarning, FitWarning, RError, RUnavailableError, warn
 from pyglmsens.r import installation
 
@@ -72,6 +73,10 @@ def _to_r(rinterface: Any, value: Any) -> Any:
         return rinterface.StrSexpVector([value])
     if isinstance(value, bool):
         return rinterface.BoolSexpVector([value])
+    if is_sparse(value):
+        parts = {"i": value.indices, "p": value.indptr, "x": value.data, "dims": value.shape, "index1": False}
+        make = rinterface.baseenv["getExportedValue"]("Matrix", "sparseMatrix")
+        return make(**{name: _to_r(rinterface, part) for name, part in parts.items()})
     numbers = np.asarray(value, dtype=np.float64)
     vector = rinterface.FloatSexpVector.from_memoryview(memoryview(numbers.ravel(order="F").data))
     if numbers.ndim == 2:

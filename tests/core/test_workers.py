@@ -29,7 +29,8 @@ def test_ctrl_c_ends_work_that_would_not_end_by_itself(call):
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import pyglmsens as gs; from validation.simulate import sparse_linear\n"
         "d = sparse_linear(300, 290, 20, 0.9, 0, correlation=0.99)\n"
-        f"gs.glmnet(d.X, d.y, backend={'r' if 'backend' in call else 'native'!r}); gs.adaptive_lasso(d.X, d.y); print(flush=True); {call}"
+        f"gs.glmnet(d.X, d.y, backend={'r' if 'backend' in call else 'native'!r}); gs.adaptive_lasso(d.X, d.y)\n"
+        f"print(flush=True); {call}"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()

@@ -55,7 +55,7 @@ def _overlay(
 
 def overlay_paths(ours: CVResult, theirs: CVResult, scales: Floats, tolerance: float, *, ax: Any = None) -> list[Axes]:
     count = min(len(ours.lambdas), len(theirs.lambdas))
-    effects = [cv.fit.beta[:, :count] * scales[:, None] for cv in (ours, theirs)]
+    effects = [(cv.fit.beta[..., :count] * scales[:, None]).reshape(-1, count) for cv in (ours, theirs)]
     size = np.full(count, np.abs(effects[0]).max())
     return _overlay(ax, ours.lambdas[:count], effects[0], effects[1], size, "Standardised coefficient", tolerance)
 
@@ -63,7 +63,7 @@ def overlay_paths(ours: CVResult, theirs: CVResult, scales: Floats, tolerance: f
 def overlay_curves(ours: CVResult, theirs: CVResult, tolerance: float, *, ax: Any = None) -> list[Axes]:
     count = min(len(ours.lambdas), len(theirs.lambdas))
     cvm = ours.cvm[:count]
-    axes = _overlay(ax, ours.lambdas[:count], cvm[None], theirs.cvm[None, :count], cvm, ours.measure, tolerance)
+    axes = _overlay(ax, ours.lambdas[:count], cvm[None], theirs.cvm[None, :count], cvm, ours.measure.name, tolerance)
     if 0 < 50 * cvm.min() < cvm.max():
         axes[0].set_yscale("log")
     return axes

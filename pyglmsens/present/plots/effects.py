@@ -53,13 +53,13 @@ def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: i
 @checked
 def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) -> Axes:
     """Draw the largest effects of one standard deviation, term by term."""
-    fit, response = (result.fit, result.response) if isinstance(result, Study) else (result, "y")
+    fit, response = (result.fit, result.quantity) if isinstance(result, Study) else (result, "y")
     effects = pd.Series(fit.effects, fit.inputs.column_names)
     effects = effects[effects != 0].sort_values(key=np.abs, ascending=False, kind="stable")
     ax, rows = _rows_for(effects.index, top, "selected terms", ax)
     ax.barh(rows, effects.iloc[:top], color=list(np.where(effects.iloc[:top] > 0, RED, BLUE)))
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_xlabel(f"Change in {label(response)} for one standard deviation")
+    ax.set_xlabel(f"Change in {label(response, 48)} for one standard deviation")
     if effects.empty:
         ax.set_title("Nothing was selected", fontsize=9, loc="left")
     return ax

@@ -49,7 +49,8 @@ def plot_path(
     With ``scales``, coefficients are multiplied by them. ``leaders`` chooses the columns to colour.
     """
     ax = panel(ax)
-    beta = path.beta if scales is None else path.beta * scales[:, None]
+    beta = path.beta if path.beta.ndim == 2 else np.linalg.norm(path.beta, axis=0)
+    beta = beta if scales is None else beta * scales[:, None]
     lambdas, moving = lambda_axis(ax, path.lambdas), np.flatnonzero(beta.any(axis=1))
     if leaders is None:
         leaders = moving[np.argsort(-np.abs(beta[moving, -1]), kind="stable")][:named]
@@ -60,7 +61,13 @@ def plot_path(
     ax.autoscale_view()
     if lines:
         ax.legend(lines, [label(path.names[j], 26) for j in leaders], fontsize=7, framealpha=0.7, edgecolor="none")
-    ax.set_ylabel("Coefficient" if scales is None else "Effect of one standard deviation")
+    ax.set_ylabel(
+        "Effect of one standard deviation"
+        if scales is not None
+        else "Coefficient"
+        if path.beta.ndim == 2
+        else "Length of coefficients"
+    )
     _count_nonzero(ax, lambdas, path.df)
     return ax
 
@@ -73,9 +80,13 @@ def plot_cv(cv: CVResult, *, ax: Axes | None = None) -> Axes:
     ax.errorbar(lambdas, cv.cvm, cv.cvsd, fmt=".", color=RED, ecolor=GREY, elinewidth=0.8, markersize=4)
     for name, point, style in (("lambda.min", cv.index_min, "--"), ("lambda.1se", cv.index_1se, ":")):
         ax.axvline(lambdas[point], color="black", linestyle=style, linewidth=0.9, label=name)
+    for gamma, cvm, colour in (
+        zip(cv.relaxed.gammas, cv.relaxed.cvm, COLOURS[2:] * 9, strict=False) if cv.relaxed else ()
+    ):
+        ax.plot(lambdas, cvm, color=colour, linewidth=1, label=f"gamma {gamma:g}")
     if 0 < 50 * cv.cvm.min() < cv.cvm.max():
         ax.set_yscale("log")
-    ax.set_ylabel(cv.measure)
+    ax.set_ylabel(cv.measure.name)
     ax.legend(fontsize=8, frameon=False)
     _count_nonzero(ax, lambdas, cv.nzero)
     return ax

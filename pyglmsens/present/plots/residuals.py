@@ -17,6 +17,7 @@ from pyglmsens.present.plots.canvas import BLUE, GREY, RED, checked, label, pane
 @checked
 def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
     """Draw each run's response against its prediction by a fit that left it out."""
+    study.require_gaussian("Plots of predictions")
     ax, centre = panel(ax, (5, 4.6)), float(study.problem.y.mean())
     scatter(ax, study.fit.held_out, study.problem.y)
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
