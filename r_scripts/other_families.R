@@ -32,14 +32,49 @@ total_deviance <- function(y, eta, weights, family) {
   2 * (colSums(events[events > 0] * log(at_risk[events > 0, , drop = FALSE])) - colSums(weights * y[, 2] * eta) - sum(x_log_x(events)))
 }
 
-#' glmnet on one training set, on the scale of the factors as given. Without lambdas, only the first is of use.
+#' From a good guess b, reach the optimum by reweighted least squares. On a coarse grid, glmnet's Cox solver can
+#' stop well short of it at any threshold.
+finish_cox <- function(z, y, weights, b, penalty) {
+  group <- match(y[, 1], sort(unique(y[, 1])))
+  events <- drop(rowsum(weights * y[, 2], group))
+  for (step in 1:2000) {
+    eta <- drop(z %*% b)
+    risk <- weights * exp(eta - max(eta))
+    at_risk <- rev(cumsum(rev(drop(rowsum(risk, group)))))
+    expected <- risk * cumsum(events / at_risk)[group]
+    curvature <- pmax(expected - risk^2 * cumsum(events / at_risk^2)[group], 1e-10 * weights)
+    centred <- sqrt(curvature) * (z - rep(colSums(curvature * z) / sum(curvature), each = nrow(z)))
+    before <- b
+    b <- finish(centred, drop(centred %*% b) + (weights * y[, 2] - expected) / sqrt(curvature), b, penalty)
+    if (max(abs(b - before)) < 1e-10) break
+  }
+  b
+}
+
+#' glmnet on one training set, with lambda on the scale of the factors as given. Without lambdas, the first one of
+#' the result is the smallest that selects nothing.
 weighted_lasso <- function(x, y, weights, factors, family, lambda = NULL) {
   unit <- mean(ifelse(is.finite(factors), factors, 1))
+  grid <- if (is.null(lambda)) list(nlambda = 5, lambda.min.ratio = 0.9) else list(lambda = lambda * unit)
   null <- !any(is.finite(factors) & !apply(x, 2, is_constant))
-  if (null) x <- matrix(seq_len(nrow(x)), nrow(x), ncol(x))  # any column will do, at a lambda that keeps it out
-  grid <- if (null) list(lambda = 1e30 + 0 * c(lambda, if (is.null(lambda)) 0)) else if (is.null(lambda)) list(nlambda = 5, lambda.min.ratio = 0.9) else list(lambda = lambda * unit)
-  settings <- list(weights = weights, penalty.factor = if (null) rep(1, ncol(x)) else factors, thresh = 1e-22, maxit = 1e7)
+  if (null) {
+    # glmnet needs a column, so give it any, at a lambda that keeps it out.
+    x[] <- seq_len(nrow(x))
+    factors[] <- 1
+    grid <- list(lambda = rep(1e30, max(length(lambda), 1)))
+  }
+  thresh <- if (family == "cox") 1e-12 else 1e-22
+  settings <- list(weights = weights, penalty.factor = factors, thresh = thresh, maxit = 1e6)
   fit <- plain_path(suppressWarnings(call_glmnet(glmnet::glmnet, x, y, c(grid, settings, family_arguments(family)))), ncol(x))
+  if (family == "cox" && !null && !is.null(lambda)) {
+    set <- standardise(x, seq_len(nrow(x)), weights)
+    kept <- which(is.finite(set$scales * factors))
+    z <- (set$z / sqrt(weights / sum(weights)))[, kept, drop = FALSE]
+    for (k in seq_len(ncol(fit$beta))) {
+      guess <- fit$beta[kept, k] * set$scales[kept]
+      fit$beta[kept, k] <- finish_cox(z, y, weights / sum(weights), guess, lambda[k] * factors[kept]) / set$scales[kept]
+    }
+  }
   fit$lambda <- if (null) 0 else fit$lambda / unit
   fit
 }

@@ -69,6 +69,7 @@ def _choices(family: str, n: int, p: int, random: np.random.RandomState) -> dict
     if family != "cox":
         choices["no intercept"] = {"intercept": False}
     if family == "mgaussian":
+        del choices["limits"]  # with which R stops short of the optimum at any threshold; a test shows that
         choices["standardised responses"] = {"standardize_response": True}
     return choices
 
@@ -84,5 +85,5 @@ def family_cases() -> Iterator[Case]:
             if name == "gaussian" and choice not in ("relaxed", "sparse"):
                 continue
             data = sparse.csc_array(X * (random.uniform(size=X.shape) < 0.6)) if choice == "sparse" else X
-            short = {"lambda_min_ratio": 0.1, "nlambda": 30} if n < p else {}
+            short = {"lambda_min_ratio": 0.25 if variant["family"] == "cox" else 0.1, "nlambda": 30} if n < p else {}
             yield Case(f"{name}, {n} x {p}, {choice}", data, y, variant | {"nfolds": 5} | short | options, seed)

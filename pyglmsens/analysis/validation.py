@@ -30,7 +30,7 @@ from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
 from pyglmsens.core.tasks import AdaptiveTask, CVTask
-from pyglmsens.core.tolerances import ITERATED, OPTIMUM, TIGHT_MAXIT, TIGHT_THRESH
+from pyglmsens.core.tolerances import ITERATED, OPTIMUM, TIGHT_COX_THRESH, TIGHT_MAXIT, TIGHT_THRESH
 from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
@@ -221,7 +221,8 @@ def compare_engines(
 
 
 def _tight(problem: Problem) -> dict[str, Any]:
-    return {} if problem.family.is_gaussian else {"thresh": TIGHT_THRESH, "maxit": TIGHT_MAXIT}
+    thresh = TIGHT_COX_THRESH if problem.family.is_cox else TIGHT_THRESH
+    return {} if problem.family.is_gaussian else {"thresh": thresh, "maxit": TIGHT_MAXIT}
 
 
 def validate_study(study: Study, n_boot: int, n_jobs: int | None) -> Validation:

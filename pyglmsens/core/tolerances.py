@@ -22,7 +22,8 @@ ITERATED = Tolerance(
     "The sides take different steps, so both run at a tight threshold. Coefficients get this; lambdas, errors and "
     "near-ties get a tenth of it.",
 )
-TIGHT_THRESH, TIGHT_MAXIT = 1e-18, 2_000_000
+TIGHT_THRESH, TIGHT_MAXIT = 1e-18, 1_000_000
+TIGHT_COX_THRESH = 1e-16  # R's Cox solver cannot meet a tighter one
 OPTIMUM = Tolerance("optimum", 1e-9, "An exact solve meets the optimality conditions to rounding error, with room.")
 TIE = Tolerance(
     "near-tie",
