@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from pyglmsens.analysis.ranking import Ranking, rank
 from pyglmsens.analysis.study import Study
 from pyglmsens.core import checks
 from pyglmsens.core.adaptive import AdaptiveFit
+from pyglmsens.core.arrays import Ints
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import FitWarning, InputError, counted
 from pyglmsens.core.families import family_named
@@ -29,12 +31,12 @@ from pyglmsens.core.output import FilePath
 from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
-from pyglmsens.core.tasks import AdaptiveTask, CVTask
+from pyglmsens.core.tasks import AdaptiveTask, CVTask, PathTask
 from pyglmsens.core.tolerances import ITERATED, OPTIMUM, TIGHT_COX_THRESH, TIGHT_MAXIT, TIGHT_THRESH
 from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
-from pyglmsens.models.glmnet import cross_validate, cv_task
+from pyglmsens.models.glmnet import cross_validate, cv_task, fit_path
 from pyglmsens.r import session
 
 
@@ -170,6 +172,19 @@ def _optimality_checks(name: str, side: Side, task: CVTask) -> list[Check]:
     return found
 
 
+def _training_set_checks(task: CVTask, foldid: Ints) -> list[Check]:
+    """Show which side stopped short of the optimum in the fits that cross-validation does not keep."""
+    problems = [task.problem.on_rows(np.flatnonzero(foldid != fold)) for fold in np.unique(foldid)]
+    detail, found = "The largest violation of the optimality conditions in any training set.", []
+    for name, backend in (("native", "native"), ("R", "r")):
+        with warnings.catch_warnings(action="ignore", category=FitWarning):
+            paths = [fit_path(PathTask(problem, task.options), backend) for problem in problems]
+        worst = max(map(optimality.mirror_violation, problems, repeat(task.options), paths))
+        bound = max(ITERATED.value / 10, task.options.thresh**0.5 * max(path.df.max() for path in paths))
+        found.append(Check(f"optimality: training sets, {name}", worst, bound, detail))
+    return found
+
+
 def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
     resample = task.plan.draw_resamples(task.problem.n_rows, b + 1)[b]
     problem = task.problem.on_rows(resample.rows, resample.counts)
@@ -209,6 +224,8 @@ def compare_engines(
     versions = python_versions() | session.versions()
     native, r = (_run(task, adaptive, terms, n_boot, backend, n_jobs) for backend in ("native", "r"))
     findings = _mirror_checks(native.cv, r.cv, task, n_jobs)
+    if not problem.family.is_gaussian and any(one.verdict == "FAIL" for one in findings):
+        findings += _training_set_checks(task, native.cv.foldid)
     if adaptive and native.adaptive and r.adaptive:
         yardstick = Yardstick(problem, problem.family.measure(), native.adaptive.initial.fit)
         findings += agreement.adaptive_checks(native.adaptive, r.adaptive, yardstick)

@@ -88,3 +88,13 @@ def test_a_missing_file_is_named():
     result = CliRunner().invoke(app, ["analyze", "nowhere.csv", "-y", "k"])
     assert result.exit_code == 2
     assert "Cannot read nowhere.csv" in result.stderr
+
+
+def test_a_family_ranks_what_makes_runs_fail(analyze, runs):
+    X, y = runs
+    state = np.where(y + np.random.RandomState(0).normal(size=60) > 0, "fails", "converges")
+    labelled = analyze(X.assign(state=state), "--response", "state", "--family", "binomial", "--seed", "1", "--json")
+    timed = analyze(X.assign(t=np.exp(-y), died=1), "--response", "t,died", "--family", "cox", "--seed", "1", "--json")
+    for done in (labelled, timed):
+        first = json.loads(done.stdout)["ranking"][0]
+        assert (first["name"], first["effect"] > 0) == ("x1", True)
