@@ -66,7 +66,7 @@ def _class_counts(y: Any, row_labels: pd.Index, known: tuple[Any, ...]) -> tuple
         counts = numbers_by_response(y, "y", row_labels, np.shape(y)[1])
         _require(counts >= 0, "counts cannot be negative", row_labels)
         return counts, columns.names_of(y) or tuple(range(counts.shape[1]))
-    labels = pd.Series(per_row(y, "y", row_labels))
+    labels = pd.Series(per_row(y, "y", row_labels), dtype=y.dtype if isinstance(y, pd.Categorical) else None)
     columns.require_finite(np.where(labels.isna(), np.nan, 0.0), "y", row_labels)
     classes = known or tuple(pd.factorize(labels, sort=True)[1].tolist())
     codes = pd.Index(classes).get_indexer(labels.astype(object))
@@ -76,8 +76,17 @@ def _class_counts(y: Any, row_labels: pd.Index, known: tuple[Any, ...]) -> tuple
     return np.eye(len(classes))[codes], classes
 
 
+def _refuse_two_labels(y: Any) -> None:
+    if np.ndim(y) == 1 and np.asarray(y).dtype.kind in "OU":
+        labels = pd.Series(y, dtype=object).dropna().astype(str).drop_duplicates()
+        if len(labels) == 2 and labels.str.isalpha().all() and set(labels) != {"True", "False"}:
+            raise InputError(f"y holds the labels {listed(list(labels))}, not numbers. Use the binomial family.")
+
+
 def read_response(y: Any, family: Family, row_labels: pd.Index) -> tuple[Floats, Floats | float, Family]:
     """Return y as the family uses it, a factor for each row's weight, and the family with its classes named."""
+    if isinstance(y, pd.DataFrame) and set(map(str, y.columns)) == set(family.classes):
+        y = y.rename(columns=str)[list(family.classes)]
     if family.name in ("binomial", "multinomial"):
         counts, classes = _class_counts(y, row_labels, family.classes)
         if len(classes) < 2 or (family.name == "binomial" and len(classes) > 2):
@@ -96,6 +105,7 @@ def read_response(y: Any, family: Family, row_labels: pd.Index) -> tuple[Floats,
         return values, 1.0, replace(family, classes=names)
     if family.is_cox and isinstance(y, pd.DataFrame) and sorted(map(str, y.columns)) == ["status", "time"]:
         y = y[["time", "status"]]
+    _refuse_two_labels(y)
     values = numbers_by_response(
         y, "y (time, then status)" if family.is_cox else "y", row_labels, 2 if family.is_cox else None
     )

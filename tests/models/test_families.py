@@ -140,7 +140,7 @@ def test_new_rows_need_not_hold_every_class(family):
     wrong = cv.predict(X[rows], type="class") != max(y)
     assert gs.assess(cv, X[rows], y[rows])["class"].item() == pytest.approx(wrong.mean())
     assert gs.confusion(cv, X[rows], y[rows]).loc[max(y), max(y)] == (~wrong).sum()
-    with pytest.raises(gs.InputError, match="row 1 .* labels must be among"):
+    with pytest.raises(gs.InputError, match=r"row 1 .* labels must be among"):
         gs.assess(cv, X[:2], [max(y), "other"])
 
 
@@ -194,3 +194,17 @@ def test_a_fold_without_events_leaves_a_finite_curve():
     with pytest.warns(gs.FitWarning, match="no event"):
         assert np.isfinite(gs.cv_glmnet(X, y, family="cox", foldid=foldid, type_measure="C").cvm).all()
     assert np.isfinite(gs.cv_glmnet(X, y, family="cox", foldid=foldid).cvm).all()
+
+
+def test_classes_and_responses_are_matched_by_name():
+    X, y = family_data("binomial", 80, 3, 11)
+    reordered = pd.Categorical(y, ["fails", "converges"])
+    for labels in (reordered, pd.Series(reordered)):
+        assert gs.glmnet(X, labels, family="binomial").classes == ("fails", "converges")
+    with pytest.raises(gs.InputError, match="Use the binomial family"):
+        gs.glmnet(X, y)
+
+    X, y = family_data("mgaussian", 80, 3, 12)
+    y = pd.DataFrame(y, columns=list("abc"))
+    path = gs.glmnet(X, y, family="mgaussian")
+    assert_array_equal(gs.assess(path, X, y[list("cab")]), gs.assess(path, X, y))
