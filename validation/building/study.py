@@ -44,7 +44,8 @@ def errors(X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
 
 def _omp_scores(X: pd.DataFrame, y: pd.Series) -> Floats:
     """Rank by order of entry: the earlier a column enters, the more steps of the path hold it."""
-    path = orthogonal_mp((X - X.mean()) / X.std(), y - y.mean(), n_nonzero_coefs=min(X.shape) // 2, return_path=True)
+    Z, centred = ((X - X.mean()) / X.std()).to_numpy(), (y - y.mean()).to_numpy()
+    path = orthogonal_mp(Z, centred, n_nonzero_coefs=min(X.shape) // 2, return_path=True)
     return (path != 0).sum(axis=1)
 
 
