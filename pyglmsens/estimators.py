@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import InputError
+from pyglmsens.core.measures import by_class
 from pyglmsens.core.random import LARGEST_SEED
 from pyglmsens.models.adaptive_lasso import adaptive_lasso
 from pyglmsens.models.glmnet import cv_glmnet, glmnet
@@ -196,8 +197,7 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
         return self._predicted(X, "link")
 
     def predict_proba(self, X: Any) -> Floats:
-        shares = self._predicted(X, "response")
-        return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+        return by_class(self._predicted(X, "response"))
 
     def predict(self, X: Any) -> Any:
         likeliest = self.predict_proba(X).argmax(axis=1)

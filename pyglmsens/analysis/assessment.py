@@ -12,6 +12,7 @@ from pyglmsens.core.arrays import Floats
 from pyglmsens.core.cv import CVResult
 from pyglmsens.core.errors import InputError
 from pyglmsens.core.families import Family
+from pyglmsens.core.measures import by_class
 from pyglmsens.core.path import GlmnetPath
 from pyglmsens.core.responses import checked_rows, numbers_per_row, read_response
 
@@ -64,7 +65,7 @@ def _classified(fit: Fitted, X: Any, y: Any, s: Any, offset: Any) -> tuple[Famil
     family, lambdas, values, eta, weights = _predicted(fit, X, y, s, None, offset)
     if family.link != "log odds" or len(lambdas) != 1:
         raise InputError("This needs a binomial or multinomial fit, and one value of s.")
-    counts = (values if values.ndim == 2 else np.column_stack([1 - values, values])) * weights[:, None]
+    counts = by_class(values) * weights[:, None]
     rows, classes = np.nonzero(counts)
     return family, classes, eta[0][..., rows], counts[rows, classes]
 

@@ -30,7 +30,7 @@ def dependent_columns(Z: Floats) -> dict[int, list[int]]:
 def dependence_notes(problem: Problem) -> tuple[str, ...]:
     """Name groups of three or more dependent columns. With too few rows every column is one, so nothing is said."""
     redundancy, names = problem.redundancy, problem.inputs.column_names
-    known = {*redundancy.constant, *(j for group in redundancy.aliases for j in group[1:])}
+    known = {*redundancy.constant, *redundancy.later_aliases}
     kept = [j for j in range(problem.n_columns) if j not in known]
     if not 2 < len(kept) < problem.n_distinct - 1:
         return ()

@@ -14,7 +14,7 @@ from pyglmsens.analysis.dependence import dependent_columns
 from pyglmsens.analysis.shape import find_missed
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.columns import INTERCEPT, row_noun
-from pyglmsens.core.errors import InputError, listed
+from pyglmsens.core.errors import InputError, in_words, listed
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number, percent
@@ -153,7 +153,7 @@ def _tests(solution: Solution, influence: pd.DataFrame) -> pd.DataFrame:
 def _rows(labels: pd.Index, singular: str, plural: str) -> str:
     """Say, for example, "The runs on lines 17 and 203 dominate"."""
     shown = list(map(str, labels))
-    joined = listed(shown) if len(shown) > 8 else " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    joined = listed(shown) if len(shown) > 8 else in_words(shown)
     many = "s" * (len(shown) > 1)
     subject = {"line": f"The run{many} on line{many}", "run": f"Run{many}", "row": f"Row{many}"}[row_noun(labels)]
     return f"{subject} {joined} {plural if many else singular}"

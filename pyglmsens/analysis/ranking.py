@@ -33,6 +33,10 @@ def frequency_table(sizes: Floats, names: tuple[str, ...]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.Index(names, name="name")[order])
 
 
+def frequency_cells(table: pd.DataFrame) -> list[str]:
+    return [f"{f:.2f} ± {se:.2f}" for f, se in zip(table.frequency, table.frequency_se, strict=True)]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking(Result):
     """The adaptive Lasso on bootstrap resamples."""
@@ -73,7 +77,7 @@ class Ranking(Result):
         shown = self.table.head(MOST_ROWS_SHOWN)
         table = {
             "input": list(shown.index),
-            "frequency": [f"{f:.2f} ± {se:.2f}" for f, se in zip(shown.frequency, shown.frequency_se, strict=True)],
+            "frequency": frequency_cells(shown),
             "mean |effect of 1 sd|": [number(size) for size in shown.mean_abs_effect],
         }
         hidden = self.terms.inputs.count - len(shown)

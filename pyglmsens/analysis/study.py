@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyglmsens.analysis import variance
-from pyglmsens.analysis.ranking import Ranking
+from pyglmsens.analysis.ranking import Ranking, frequency_cells
 from pyglmsens.analysis.shape import find_missed
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.arrays import ROUNDING, Floats, Ints
@@ -263,9 +263,7 @@ class Study(Result):
         }
         legend = [f"effect: {self.effect_meaning}."]
         if self.ranking is not None:
-            inputs["frequency"] = [
-                f"{f:.2f} ± {e:.2f}" for f, e in zip(shown.frequency, shown.frequency_se, strict=True)
-            ]
+            inputs["frequency"] = frequency_cells(shown)
             legend.append(
                 f"frequency: the share of {counted(self.ranking.n_boot, 'resample')} whose adaptive Lasso selects it."
             )

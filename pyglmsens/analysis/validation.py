@@ -197,7 +197,7 @@ def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
 def _mirror_checks(ours: CVResult, theirs: CVResult, task: CVTask, n_jobs: int | None) -> list[Check]:
     yardstick = Yardstick(task.problem, task.cv.measure, ours.fit)
     found = agreement.mirror_checks(ours, theirs, yardstick)
-    copies = [j for group in task.problem.redundancy.aliases for j in group[1:]]
+    copies = task.problem.redundancy.later_aliases
     if not copies or all(one.verdict != "FAIL" for one in found):
         return found
     # In R, rounding decides whether an alias joins the fit, which then takes other steps. Try without that tie.

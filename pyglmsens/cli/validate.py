@@ -1,6 +1,6 @@
 """The commands ``validate`` and ``doctor``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -38,13 +38,15 @@ def validate(
 
     check_outputs([report], [file])
     table = gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
-    terms: dict[str, Any] = {"ignore": ignore, "inputs": inputs, "degree": degree, "interactions": interactions}
-    terms["steps"] = flags.parse_steps(step)
     result = gs.validate(
         table,
         response,
         family=family,
-        **terms,
+        ignore=ignore,
+        inputs=inputs,
+        degree=degree,
+        interactions=interactions,
+        steps=flags.parse_steps(step),
         alpha=alpha,
         n_boot=n_boot,
         tuning=tuning,

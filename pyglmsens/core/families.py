@@ -82,7 +82,7 @@ class Family:
     def obstacle(self, y: Floats) -> str | None:
         """Say why these rows admit no fit, if so. Like R, a class needs two rows."""
         if self.kind in (kinds.LOGISTIC, kinds.SOFTMAX):
-            counts = np.count_nonzero(np.column_stack([1 - y, y]) if y.ndim == 1 else y, axis=0)
+            counts = np.count_nonzero(m.by_class(y), axis=0)
             return f"class '{self.classes[counts.argmin()]}' has fewer than 2 rows" if counts.min() < 2 else None
         if self.kind == kinds.POISSON:
             return None if y.any() else "every count is 0"

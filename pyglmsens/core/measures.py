@@ -55,6 +55,11 @@ def softmax(eta: Floats, axis: int = 1) -> Floats:
     return odds / odds.sum(axis=axis, keepdims=True)
 
 
+def by_class(shares: Floats) -> Floats:
+    """Return a column for each class. A binomial response or prediction holds only the second's share."""
+    return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+
+
 def _summed(errors: Floats) -> Floats:
     return errors.sum(axis=1) if errors.ndim == 3 else errors
 

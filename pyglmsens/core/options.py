@@ -40,9 +40,14 @@ class PathOptions:
     relax: bool
 
     @property
+    def mean_factor(self) -> float:
+        """What glmnet divides the factors by. Excluded columns count as 1."""
+        return float(np.where(np.isinf(self.penalty_factor), 1.0, self.penalty_factor).mean())
+
+    @property
     def rescaled_factors(self) -> Floats:
-        """The factors as glmnet applies them: summing to p, with excluded columns counted as 1."""
-        return self.penalty_factor / np.where(np.isinf(self.penalty_factor), 1.0, self.penalty_factor).mean()
+        """The factors as glmnet applies them, summing to p."""
+        return self.penalty_factor / self.mean_factor
 
     def with_factors(self, penalty_factor: Floats) -> "PathOptions":
         return replace(self, penalty_factor=penalty_factor)

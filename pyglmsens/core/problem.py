@@ -162,8 +162,8 @@ def check_problem(
         which = "" if weights is None else " with a weight above zero"
         raise InputError(f"At least 3 rows{which} are needed; got {counted(int(n_used), 'sample')}.")
     inputs = columns.describe_inputs(table)
-    # A copy: results keep their data, whatever becomes of the caller's.
-    matrix = inputs.encode(table).copy() if columns.is_sparse(table) else np.array(inputs.encode(table))
+    # A copy: results keep their data, whatever becomes of the caller's. A sparse table is one already.
+    matrix = inputs.encode(table) if columns.is_sparse(table) else np.array(inputs.encode(table))
     y, totals, family = read_response(y, family, row_labels)
     offset = None if offset is None else numbers_by_response(offset, "offset", row_labels, family.n_responses)
     problem = Problem(matrix, y, row_weights * totals, offset, family, inputs, row_labels)

@@ -18,6 +18,11 @@ class Redundancy:
     constant: tuple[int, ...]
     aliases: tuple[tuple[int, ...], ...]  # groups of perfectly correlated columns, each ascending
 
+    @property
+    def later_aliases(self) -> list[int]:
+        """All but the first column of each group."""
+        return [j for group in self.aliases for j in group[1:]]
+
     def notes(self, inputs: Inputs) -> tuple[str, ...]:
         notes = []
         if self.constant:
@@ -40,7 +45,8 @@ def _directions(block: Floats) -> tuple[Bools, Floats, Floats]:
 
 def find_redundancy(X: Any, rows: Ints) -> Redundancy:
     if is_sparse(X):  # whose rare columns are so often aliases by chance that only constants are named
-        low, high = (extreme.toarray().ravel() for extreme in (X[rows].min(axis=0), X[rows].max(axis=0)))
+        used = X[rows]
+        low, high = (extreme.toarray().ravel() for extreme in (used.min(axis=0), used.max(axis=0)))
         return Redundancy(tuple(np.flatnonzero(high - low <= ROUNDING * np.abs(high)).tolist()), ())
     # A glance at a few rows clears nearly every column, so that all rows are read only for the suspects.
     constant, _, keys = _directions(X[rows[:: max(1, len(rows) // _GLANCE_ROWS)]])

@@ -203,7 +203,7 @@ def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any, s
     highest, owner = np.maximum(values - 1, 1).tolist(), inputs.input_of_column.tolist()
 
     # Any product with a later alias repeats a product with the first.
-    for later in (j for group in problem.redundancy.aliases for j in group[1:]):
+    for later in problem.redundancy.later_aliases:
         highest[later] = 0
 
     def listing() -> Iterator[tuple[int, int, int, int]]:

@@ -1,6 +1,7 @@
 """``glmnet`` and ``cv.glmnet``."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -102,6 +103,7 @@ def cross_validate_on(
             preval[design.rows[solved.sub.start : solved.sub.stop]] = eta.T
         return losses
 
+    @cache  # gamma 1 is both a mix and the main curve
     def curve(gamma: float) -> tuple[Floats, Floats]:
         return _curve(design, cv, np.hstack(workers.map(lambda paths: score(paths, gamma), folds, "Cross-validating")))
 

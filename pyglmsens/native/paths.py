@@ -105,7 +105,7 @@ class ReweightedPath(Path):
     def __init__(self, design: Design, sub: Subproblem, stop: Ints, factors: Floats) -> None:
         super().__init__(design, sub, grid.LENGTH, 0)
         options = check_path_options(design.problem, lambdas=0, thresh=_TIGHT, maxit=10**7).with_factors(factors)
-        self._unit = float(np.where(np.isinf(factors), 1.0, factors).mean())  # by which the solver divides the factors
+        self._unit = options.mean_factor
         self._fit, self._cv = Reweighted(design, sub, options, stop), CVOptions(design.problem.family.measure())
         self._points: list[Solved] = []
         self.reach = grid.LENGTH_WITH_LINK

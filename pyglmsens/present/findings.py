@@ -1,20 +1,14 @@
 """A study's findings in words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pyglmsens.analysis.diagnostics import Diagnostics
 from pyglmsens.analysis.study import SURE, Study
-from pyglmsens.core.errors import counted, listed
+from pyglmsens.core.errors import counted, in_words, listed
 from pyglmsens.core.summary import number, percent
 from pyglmsens.data.runs import IGNORED
 
 _NAMED = 3
-
-
-def _in_words(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def what_matters(study: Study) -> list[str]:
@@ -25,7 +19,7 @@ def what_matters(study: Study) -> list[str]:
     leaders = [f"{name} ({number(effect, 3)})" for name, effect in chosen.effect.head(_NAMED).items()]
     sentences = [
         f"The largest effect{'s' * (len(leaders) > 1)} on {study.response} come{'s' * (len(leaders) == 1)} from "
-        f"{_in_words(leaders)}. An effect is {study.effect_meaning}.",
+        f"{in_words(leaders)}. An effect is {study.effect_meaning}.",
         f"The fit uses {len(chosen)} of the {counted(count, 'input')}.",
     ]
     if study.ranking is not None:
@@ -38,7 +32,7 @@ def what_matters(study: Study) -> list[str]:
     if len(beyond):
         named = [f"{name} ({number(terms.effect[name], 3)})" for name in beyond.index]
         sentences.append(
-            f"Beyond straight lines, the largest term{'s are' if len(named) > 1 else ' is'} {_in_words(named)}."
+            f"Beyond straight lines, the largest term{'s are' if len(named) > 1 else ' is'} {in_words(named)}."
         )
     return sentences
 

@@ -15,12 +15,9 @@ from pyglmsens.r import arguments
 
 
 def checks_table(result: Validation) -> Table:
-    checks = result.checks
+    checks, [shown] = result.checks, result.summary().tables
     return {
-        "check": list(checks.index),
-        "difference": [number(value, 2) for value in checks.difference],
-        "tolerance": [number(value, 2) for value in checks.tolerance],
-        "verdict": list(checks.verdict),
+        **shown,
         "measure": [
             detail + (f" The gap is {number(gap, 2)}." if np.isfinite(gap) else "")
             for detail, gap in zip(checks.detail, checks.gap, strict=True)

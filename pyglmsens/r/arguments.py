@@ -7,6 +7,7 @@ import numpy as np
 from pyglmsens.core.arrays import ROUNDING, Floats
 from pyglmsens.core.folds import FoldPlan
 from pyglmsens.core.likelihoods import EFRON
+from pyglmsens.core.measures import by_class
 from pyglmsens.core.options import GAMMAS, AdaptiveOptions, CVOptions, PathOptions, check_path_options
 from pyglmsens.core.problem import Problem
 
@@ -26,7 +27,7 @@ def matrix(problem: Problem) -> Any:
 
 def response(problem: Problem) -> Floats:
     """Return y as glmnet takes it. Classes go as a column of shares for each, so that no label need reach R."""
-    return np.column_stack([1 - problem.y, problem.y]) if problem.family.name == "binomial" else problem.y
+    return by_class(problem.y) if problem.family.name == "binomial" else problem.y
 
 
 def family_arguments(problem: Problem) -> dict[str, Any]:
