@@ -18,7 +18,14 @@ if TYPE_CHECKING:
     from pyglmsens.analysis.variance import OutputDistribution
     from pyglmsens.core.adaptive import AdaptiveFit
     from pyglmsens.core.cv import CVResult
-    from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError, RError, RUnavailableError
+    from pyglmsens.core.errors import (
+        ClusterError,
+        ConvergenceWarning,
+        FitWarning,
+        InputError,
+        RError,
+        RUnavailableError,
+    )
     from pyglmsens.core.fit import Fit
     from pyglmsens.core.path import GlmnetPath
     from pyglmsens.data.export import write_table
@@ -41,7 +48,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, which keeps importing the package and the command line's --help quick.
 _NAMES = {
-    "core.errors": ["InputError", "FitWarning", "ConvergenceWarning", "RError", "RUnavailableError"],
+    "core.errors": ["InputError", "FitWarning", "ConvergenceWarning", "RError", "RUnavailableError", "ClusterError"],
     "core.path": ["GlmnetPath"],
     "core.cv": ["CVResult"],
     "core.adaptive": ["AdaptiveFit"],

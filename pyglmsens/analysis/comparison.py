@@ -1,10 +1,9 @@
 """Methods side by side, over a range of sample sizes."""
 
 import time
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -14,15 +13,15 @@ import pandas as pd
 from pyglmsens.analysis.analyze import Prepared, prepare
 from pyglmsens.analysis.ranking import rank
 from pyglmsens.core import checks
-from pyglmsens.core.arrays import Bools, Floats
-from pyglmsens.core.errors import ConvergenceWarning, FitWarning, InputError
+from pyglmsens.core.arrays import Bools, Floats, Ints
+from pyglmsens.core.errors import ConvergenceWarning, InputError, collected_warnings, warn
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import honest_folds, shuffled_rows
-from pyglmsens.core.problem import Problem
-from pyglmsens.core.progress import Progress
+from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
+from pyglmsens.core.workers import Workers, share_out
 from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import reference_estimates, significant
 from pyglmsens.models.adaptive_lasso import adaptive_task
@@ -93,6 +92,12 @@ def _sizes(fit: Fit, data: Prepared) -> Floats:
     return data.terms.polynomial(fit.intercept, fit.beta)[1] if data.is_relative else fit.effects
 
 
+@cache
+def _load_engine() -> None:
+    """Make a first fit, so that loading the solver does not count as a method's time."""
+    fit_by("lasso", check_problem(np.arange(10.0), np.arange(10.0) ** 2), 0, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class _Judge:
     data: Prepared
@@ -102,11 +107,19 @@ class _Judge:
     n_boot: int
     n_jobs: int | None
 
-    def __call__(self, method: str, train: Problem) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-        """Return one method's rows of the three tables."""
-        kinds, start = self.data.terms.kinds, time.perf_counter()
-        sizes, measures = self._ranked(train) if method == "stable_ranking" else self._fitted(method, train)
-        measures["seconds"] = time.perf_counter() - start
+    def __call__(self, job: tuple[str, Ints], _: Workers) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """Return the rows of the three tables for one method on some runs."""
+        (method, rows), kinds = job, self.data.terms.kinds
+        train = self.data.expanded.on_rows(rows)
+        _load_engine()
+        with collected_warnings() as caught:
+            start = time.perf_counter()
+            sizes, measures = self._ranked(train) if method == "stable_ranking" else self._fitted(method, train)
+            measures["seconds"] = time.perf_counter() - start
+        # What else a subset warns of, such as a column that is constant in it, says nothing about the data.
+        for warning in caught:
+            if isinstance(warning, ConvergenceWarning):
+                warn(str(warning), ConvergenceWarning)
         large, chosen = significant(self.truth, kinds), significant(sizes, kinds)
         fpr, tpr, measures["auc"] = _roc(sizes, large if self.truth.all() else self.truth != 0)
         counts = {"true_positives": chosen & large, "false_positives": chosen & ~large, "in_reference": large}
@@ -194,16 +207,14 @@ def compare(
     shuffled = shuffled_rows(problem, stream)
     judge = _Judge(data, problem.on_rows(shuffled[:n_test]), truth, seed, n_boot, n_jobs)
     orders = [shuffled[n_test:][stream.permutation(available)] for _ in range(repeats)]
-    jobs = list(product(sizes, range(repeats), [*methods, *(["stable_ranking"] if n_boot else [])]))
-    rows = []
-    with closing(Progress()) as progress, warnings.catch_warnings():
-        # What a subset warns of, such as a column that is constant in it, says nothing about the data.
-        warnings.simplefilter("ignore", FitWarning)
-        warnings.simplefilter("default", ConvergenceWarning)
-        fit_by("lasso", problem.on_rows(shuffled[:10]), seed, 1)  # loads the engine, which would count as time
-        for done, (n, repeat, method) in enumerate(jobs):
-            progress.update("Comparing", done, len(jobs))
-            tables = judge(method, problem.on_rows(np.sort(orders[repeat][:n])))
-            rows.append([table.assign(method=method, n=n, repeat=repeat + 1).set_index(_KEYS) for table in tables])
+    cases = list(product([*methods, *(["stable_ranking"] if n_boot else [])], sizes, range(1, repeats + 1)))
+    cases.sort(key=lambda case: case[1:])
+    jobs = [(method, np.sort(orders[repeat - 1][:n])) for method, n, repeat in cases]
+    # On this machine the fits take turns, each with all the threads, so that their times can be compared.
+    judged = share_out(judge, jobs, n_jobs, 0, "Comparing")
+    rows = [
+        [table.assign(**dict(zip(_KEYS, case, strict=True))).set_index(_KEYS) for table in tables]
+        for case, tables in zip(cases, judged, strict=True)
+    ]
     table, positives, roc = (pd.concat(parts).reset_index() for parts in zip(*rows, strict=True))
     return Comparison(table, positives, roc, runs.response, n_test, seed, tuple(notes), runs.sources)

@@ -1,6 +1,7 @@
 """Stability selection on complementary halves (Shah and Samworth, 2013)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_resp
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number
-from pyglmsens.core.workers import Workers, start_workers
+from pyglmsens.core.workers import Workers, share_out
 from pyglmsens.native.design import Design
 from pyglmsens.native.memory import Store
 from pyglmsens.native.paths import ExactPath
@@ -69,7 +70,7 @@ class StableSelection(Result):
         return Summary(heading, [table], self.notes)
 
 
-def _first_inputs(problem: Problem, rows: Ints, q: int, workers: Workers, store: Store) -> Bools:
+def _first_inputs(problem: Problem, q: int, store: Store, rows: Ints, workers: Workers) -> Bools:
     """Return the inputs in the Lasso just before it first holds more than q."""
     design = Design(problem.on_rows(rows), None, workers, store, grams="none")
     path = ExactPath(design, design.subproblem(0, workers), 1, workers.stop)
@@ -119,10 +120,9 @@ def stability_selection(
             f"With {counted(p, 'input')} and {problem.n_rows} runs nothing can meet that bound. Raise max_false."
         )
     warn_of_constant_response(problem)
-    stream, store = RRandom(seed), Store()
+    stream = RRandom(seed)
     halves = [
         np.sort(rows) for _ in range(n_pairs) for rows in shuffled_rows(problem, stream)[: 2 * half].reshape(2, half)
     ]
-    with start_workers(n_jobs, problem.X.size) as workers:
-        chosen = workers.map(lambda rows: _first_inputs(problem, rows, q, workers.inline(), store), halves, "Halving")
+    chosen = share_out(partial(_first_inputs, problem, q, Store()), halves, n_jobs, problem.X.size, "Halving")
     return StableSelection(np.mean(chosen, axis=0), problem.inputs, threshold, q, n_pairs, seed, problem.notes)

@@ -79,6 +79,7 @@ def analyze(
     nfolds: Annotated[int | None, typer.Option(help="Cross-validation folds; 10 for the default method.")] = None,
     seed: flags.Seed = None,
     n_jobs: flags.NJobs = None,
+    scheduler: flags.Scheduler = None,
     backend: flags.Backend = "native",
     validate: Annotated[bool, typer.Option("--validate", help="Also check the agreement with R.")] = False,
     report: flags.Report = None,
@@ -96,6 +97,8 @@ def analyze(
     encoding: flags.Encoding = None,
 ) -> None:
     """Rank the inputs in a table of simulator runs."""
+    from pyglmsens.core import cluster
+
     read = [file, responses, nominal]
     check_outputs([report, export, export_terms], read, tables=[export, export_terms])
     if validate:
@@ -106,26 +109,27 @@ def analyze(
         path and gs.read_table(path, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
         for path in (file, responses)
     )
-    studies = gs.analyze(
-        table,
-        response,
-        responses=outputs,
-        ignore=ignore,
-        inputs=inputs,
-        family=family,
-        degree=degree,
-        interactions=interactions_among or interactions,
-        steps=flags.parse_steps(step),
-        method=method,
-        nominal=nominal,
-        y_nominal=y_nominal,
-        n_boot=n_boot,
-        tuning=tuning,
-        nfolds=nfolds,
-        seed=seed,
-        n_jobs=n_jobs,
-        backend=backend,
-    )
+    with cluster.connected(scheduler):
+        studies = gs.analyze(
+            table,
+            response,
+            responses=outputs,
+            ignore=ignore,
+            inputs=inputs,
+            family=family,
+            degree=degree,
+            interactions=interactions_among or interactions,
+            steps=flags.parse_steps(step),
+            method=method,
+            nominal=nominal,
+            y_nominal=y_nominal,
+            n_boot=n_boot,
+            tuning=tuning,
+            nfolds=nfolds,
+            seed=seed,
+            n_jobs=n_jobs,
+            backend=backend,
+        )
     studies = studies if isinstance(studies, dict) else {studies.response: studies}
     checked = {
         name: study.validate(n_boot=min(n_boot, 20), n_jobs=n_jobs) for name, study in studies.items() if validate

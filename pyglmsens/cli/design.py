@@ -66,6 +66,7 @@ def compare(
     n_boot: Annotated[int, typer.Option(help="With resamples, the stable ranking gets a ROC curve too.")] = 0,
     seed: flags.Seed = None,
     n_jobs: flags.NJobs = None,
+    scheduler: flags.Scheduler = None,
     export: Annotated[Path | None, typer.Option(help="Write the errors to .csv, or all tables to .xlsx.")] = None,
     json: flags.Json = False,
     sep: flags.Sep = None,
@@ -75,30 +76,32 @@ def compare(
     encoding: flags.Encoding = None,
 ) -> None:
     """Compare methods over sample sizes, and see whether more runs would help."""
+    from pyglmsens.core import cluster
     from pyglmsens.data.export import write_tables
     from pyglmsens.present.records import as_json, comparison_record
 
     check_outputs([export], [file, reference, nominal], tables=[export])
     if sizes and not all(size.strip().isdecimal() for size in sizes.split(",")):
         raise InputError("--sizes takes whole numbers with commas between, as in --sizes 50,100,200.")
-    result = gs.compare(
-        gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding),
-        response,
-        ignore=ignore,
-        inputs=inputs,
-        methods=methods if methods == "all" else [name.strip() for name in methods.split(",")],
-        sizes=[int(size) for size in sizes.split(",")] if sizes else None,
-        held_out=held_out,
-        repeats=repeats,
-        reference=reference,
-        degree=degree,
-        interactions=interactions_among or interactions,
-        steps=flags.parse_steps(step),
-        nominal=nominal,
-        n_boot=n_boot,
-        seed=seed,
-        n_jobs=n_jobs,
-    )
+    with cluster.connected(scheduler):
+        result = gs.compare(
+            gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding),
+            response,
+            ignore=ignore,
+            inputs=inputs,
+            methods=methods if methods == "all" else [name.strip() for name in methods.split(",")],
+            sizes=[int(size) for size in sizes.split(",")] if sizes else None,
+            held_out=held_out,
+            repeats=repeats,
+            reference=reference,
+            degree=degree,
+            interactions=interactions_among or interactions,
+            steps=flags.parse_steps(step),
+            nominal=nominal,
+            n_boot=n_boot,
+            seed=seed,
+            n_jobs=n_jobs,
+        )
     print(as_json(comparison_record(result)) if json else result)
     if export:
         tell(

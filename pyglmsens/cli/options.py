@@ -22,6 +22,7 @@ Tuning = Annotated[str, Option(help="The adaptive Lasso's tuning: foldwise, glmn
 NFolds = Annotated[int, Option(help="Cross-validation folds.")]
 Seed = Annotated[int | None, Option(help="Draws what R draws after set.seed. Without it, one is drawn and shown.")]
 NJobs = Annotated[int | None, Option(help="Threads; every core by default. It never changes a result.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to the Dask scheduler there.")]
 Backend = Annotated[str, Option(help="The engine: native, or r for the real glmnet.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]

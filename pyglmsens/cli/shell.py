@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from pyglmsens.core.errors import FitWarning, InputError, RError, printable
+from pyglmsens.core.errors import ClusterError, FitWarning, InputError, RError, printable
 from pyglmsens.core.output import check_destination, table_format
 
 DISAGREEMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -30,7 +30,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             with warnings.catch_warnings(action="default", category=FitWarning):
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 command(**options)
-        except (InputError, RError) as error:
+        except (InputError, RError, ClusterError) as error:
             tell(f"Error: {error}")
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 
@@ -18,6 +20,10 @@ class RUnavailableError(RError):
     """R, rpy2 or glmnet is missing."""
 
 
+class ClusterError(RuntimeError):
+    """A Dask cluster cannot do the work."""
+
+
 class FitWarning(UserWarning):
     """A result was returned, but something about it needs attention."""
 
@@ -26,8 +32,25 @@ class ConvergenceWarning(FitWarning):
     """A fit ran out of iterations."""
 
 
+_COLLECTED: ContextVar[list[FitWarning] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[FitWarning]]:
+    """Keep the package's warnings in a list. Unlike ``catch_warnings``, this leaves other threads alone."""
+    caught: list[FitWarning] = []
+    token = _COLLECTED.set(caught)
+    try:
+        yield caught
+    finally:
+        _COLLECTED.reset(token)
+
+
 def warn(message: str, category: type[FitWarning] = FitWarning) -> None:
     """Warn at the caller's own line, however deep in the package the cause lies."""
+    if (caught := _COLLECTED.get()) is not None:
+        caught.append(category(message))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("pyglmsens."):
         frame, level = frame.f_back, level + 1

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
+from functools import partial
 from numbers import Number
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from joblib import Parallel, delayed
 
+from pyglmsens.core import cluster
 from pyglmsens.core.columns import as_table, describe_inputs
 from pyglmsens.core.errors import InputError, counted, listed, warn
 from pyglmsens.core.output import FilePath, check_destination
@@ -49,7 +51,8 @@ def _named(returned: Any, taken: set[str]) -> dict[str, float]:
     return outputs
 
 
-def _evaluate(simulator: Simulator, run: int, row: pd.Series) -> Entry:
+def _evaluate(simulator: Simulator, numbered: tuple[int, pd.Series]) -> Entry:
+    run, row = numbered
     start, outputs, error = time.perf_counter(), {}, ""
     try:
         outputs = _named(simulator(row), {RUN, ERROR, SECONDS, *row.index})
@@ -67,15 +70,20 @@ def _finished(simulator: Simulator, design: pd.DataFrame, runs: Sequence[int], n
     """Yield each run as it ends. A run that kills its process is found by trying the suspects alone."""
     rows = design if design.dtypes.nunique() == 1 else design.astype(object)  # whole numbers stay whole
 
-    def start(chosen: Sequence[int]) -> Any:
-        pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
-        return closing(pool(delayed(_evaluate)(simulator, run, rows.iloc[run - 1].copy()) for run in chosen))
+    def start(chosen: Sequence[int]) -> Generator[Entry, None, None]:
+        task, numbered = partial(_evaluate, simulator), ((run, rows.iloc[run - 1].copy()) for run in chosen)
+        if cluster.is_active():
+            with closing(cluster.as_finished(task, numbered)) as finished:
+                yield from (entry for _, entry in finished)
+        else:
+            pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
+            yield from pool(map(delayed(task), numbered))
 
     pending, suspects = dict.fromkeys(runs), 0
     while pending:
         chosen = list(pending)[: 1 if suspects else None]
         try:
-            with start(chosen) as entries:
+            with closing(start(chosen)) as entries:
                 for entry in entries:
                     del pending[entry.run]
                     yield entry
@@ -103,7 +111,8 @@ def run(
         from names to numbers, in which text is passed over. If it raises, the run is recorded as failed.
     design : DataFrame, array, or the path of a file
     n_jobs : int
-        Processes, through joblib; every core by default.
+        Processes, through joblib; every core by default. Under ``joblib.parallel_config(backend="dask")`` the
+        runs go to that cluster.
     retry_failed : bool
         Run again those that failed before.
     """

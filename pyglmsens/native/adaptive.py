@@ -1,6 +1,7 @@
 """The adaptive Lasso's three tunings, alone and over bootstrap resamples."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.folds import FoldPlan, Resample
 from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_options
 from pyglmsens.core.problem import Problem
-from pyglmsens.core.workers import Workers, start_workers
+from pyglmsens.core.workers import Workers, share_out, start_workers
 from pyglmsens.native.lockstep import Lockstep, Stage
 from pyglmsens.native.memory import Store
 from pyglmsens.native.mirror import cross_validate_on
@@ -76,7 +77,7 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
 
 
 def _fit_resample(
-    problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers, store: Store
+    problem: Problem, options: AdaptiveOptions, store: Store, resample: Resample, workers: Workers
 ) -> Floats:
     problem = problem.on_rows(resample.rows, resample.counts)
     if resample.foldid.max() < 2 or problem.obstacle(resample.foldid):
@@ -92,9 +93,6 @@ def bootstrap(
     problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_boot: int, n_jobs: int | None
 ) -> tuple[Ints, Floats]:
     """Return the rows that each resample drew, and its standardised coefficients."""
-    resamples, store = plan.draw_resamples(problem.n_rows, n_boot), Store()
-    with start_workers(n_jobs, problem.X.size) as workers:
-        fits = workers.map(
-            lambda one: _fit_resample(problem, options, one, workers.inline(), store), resamples, "Resampling"
-        )
+    resamples = plan.draw_resamples(problem.n_rows, n_boot)
+    fits = share_out(partial(_fit_resample, problem, options, Store()), resamples, n_jobs, problem.X.size, "Resampling")
     return np.array([resample.drawn for resample in resamples]), np.array(fits)

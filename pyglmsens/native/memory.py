@@ -45,6 +45,9 @@ class Store:
         self._free: list[Floats] = []
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type["Store"], tuple[()]]:
+        return Store, ()  # another process starts with an empty one
+
     def matrix(self, rows: int, width: int) -> Floats:
         size = rows * padded(width) + LANES
         if size < _SMALLEST_STORED:
