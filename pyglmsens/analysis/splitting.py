@@ -15,17 +15,16 @@ from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import RRandom
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native.lockstep import Lockstep
-from pyglmsens.native.memory import Store
 
 LEVEL = 0.95
 FEWEST_RUNS = 20
 _FOLDS = 5
 
 
-def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers, store: Store) -> Floats:
+def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers) -> Floats:
     """Return each column's estimate, lower end, upper end and p-value. One that was not selected says nothing."""
     choosing, testing = (problem.on_rows(np.sort(rows)) for rows in np.array_split(order, 2))
-    sets = Lockstep(choosing, honest_folds(choosing, _FOLDS, None, seed).draw(choosing.n_rows), workers, store)
+    sets = Lockstep(choosing, honest_folds(choosing, _FOLDS, None, seed).draw(choosing.n_rows), workers)
     # The Lasso, which keeps more than the adaptive Lasso: a true term that is left out would bias the others.
     stage = sets.walk(sets.new_paths())
     sizes = np.abs(stage.paths[-1].standardised(stage.best))
@@ -41,12 +40,10 @@ def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers, store
 
 def split_inference(problem: Problem, n_splits: int, seed: int, n_jobs: int | None) -> pd.DataFrame:
     """Return a row per column: ``estimate``, a 95% interval, a family-wise ``p_value``, and ``selected_in`` splits."""
-    stream, store = RRandom(seed), Store()
+    stream = RRandom(seed)
     orders = [shuffled_rows(problem, stream) for _ in range(n_splits)]
     with start_workers(n_jobs, problem.X.size) as workers:
-        splits = workers.map(
-            lambda order: _one_split(problem, order, seed, workers.inline(), store), orders, "Splitting"
-        )
+        splits = workers.map(lambda order: _one_split(problem, order, seed, workers.inline()), orders, "Splitting")
     estimates, lower, upper, p_values = np.transpose(splits, (1, 0, 2))
     table = {
         "estimate": pd.DataFrame(estimates).median().to_numpy(),

@@ -19,7 +19,6 @@ from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number
 from pyglmsens.core.workers import Workers, share_out
 from pyglmsens.native.design import Design
-from pyglmsens.native.memory import Store
 from pyglmsens.native.paths import ExactPath
 
 _BISECTIONS = 12
@@ -70,9 +69,9 @@ class StableSelection(Result):
         return Summary(heading, [table], self.notes)
 
 
-def _first_inputs(problem: Problem, q: int, store: Store, rows: Ints, workers: Workers) -> Bools:
+def _first_inputs(problem: Problem, q: int, rows: Ints, workers: Workers) -> Bools:
     """Return the inputs in the Lasso just before it first holds more than q."""
-    design = Design(problem.on_rows(rows), None, workers, store, grams="none")
+    design = Design(problem.on_rows(rows), None, workers, grams="none")
     path = ExactPath(design, design.subproblem(0, workers), 1, workers.stop)
 
     def support(level: float) -> Bools:
@@ -124,5 +123,5 @@ def stability_selection(
     halves = [
         np.sort(rows) for _ in range(n_pairs) for rows in shuffled_rows(problem, stream)[: 2 * half].reshape(2, half)
     ]
-    chosen = share_out(partial(_first_inputs, problem, q, Store()), halves, n_jobs, problem.X.size, "Halving")
+    chosen = share_out(partial(_first_inputs, problem, q), halves, n_jobs, problem.X.size, "Halving")
     return StableSelection(np.mean(chosen, axis=0), problem.inputs, threshold, q, n_pairs, seed, problem.notes)

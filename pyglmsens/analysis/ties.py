@@ -12,14 +12,13 @@ from pyglmsens.core.problem import Problem
 from pyglmsens.core.tolerances import ADAPTIVE
 from pyglmsens.core.workers import Workers
 from pyglmsens.native.design import Design
-from pyglmsens.native.memory import Store
 from pyglmsens.native.paths import ExactPath
 
 
 def _has_many_solutions(problem: Problem, rows: Ints, lambdas: Floats) -> bool:
     """Tell whether, at every one of these lambdas, the columns on the threshold are dependent."""
     workers, training = Workers(), problem.on_rows(rows)
-    design = Design(training, None, workers, Store(), grams="none")
+    design = Design(training, None, workers, grams="none")
     sub = design.subproblem(0, workers)
     path, (Z, y) = ExactPath(design, sub, len(lambdas), workers.stop), sub.dense()
     path.solve(lambdas, slice(len(lambdas)))

@@ -16,7 +16,6 @@ from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_resp
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native.design import Design, Subproblem
 from pyglmsens.native.lockstep import Lockstep, Stage
-from pyglmsens.native.memory import Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +28,12 @@ class Job:
     workers: Workers
 
     def training_sets(self, *, grams: bool = True) -> Lockstep:
-        return Lockstep(self.problem, self.plan.draw(self.problem.n_rows), self.workers, Store(), grams=grams)
+        return Lockstep(self.problem, self.plan.draw(self.problem.n_rows), self.workers, grams=grams)
 
     @cached_property
     def whole(self) -> Subproblem:
         """All rows in unit scale, for methods that need no folds."""
-        return Design(self.problem, None, self.workers, Store(), grams="none").subproblem(0, self.workers)
+        return Design(self.problem, None, self.workers, grams="none").subproblem(0, self.workers)
 
     def fit(
         self, whole: Subproblem, theta: Floats, held_out: Floats, folds: Any, tuned: Mapping[str, float], **more: Any

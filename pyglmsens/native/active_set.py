@@ -36,14 +36,14 @@ class ActiveSet(NamedTuple):
     stop: Ints
 
 
-def new_active_set(train: TrainingSet, ridge: float, store: memory.Store, stop: Ints) -> ActiveSet:
+def new_active_set(train: TrainingSet, ridge: float, stop: Ints) -> ActiveSet:
     p = len(train.means) - 1
     # One more than can be independent, for the column that is about to displace another. A ridge allows more.
     room = min(p, max(3 * len(train.weights), 1200) if ridge else len(train.weights) + 1)
     theta, signs, fitted, pushed, work = memory.vectors(5, room + 1)
     size, columns = np.zeros(1, np.int64), np.zeros(room + 1, np.int64)
     return ActiveSet(
-        np.empty(p), size, columns, theta, signs, store.matrix(room, room), fitted, pushed, work, ridge, stop
+        np.empty(p), size, columns, theta, signs, memory.matrix(room, room), fitted, pushed, work, ridge, stop
     )
 
 

@@ -12,7 +12,6 @@ from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_option
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, share_out, start_workers
 from pyglmsens.native.lockstep import Lockstep, Stage
-from pyglmsens.native.memory import Store
 from pyglmsens.native.mirror import cross_validate_on
 from pyglmsens.native.paths import ExactPath
 
@@ -52,23 +51,23 @@ def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
 _EXACT_TUNINGS: dict[str, Callable[[Lockstep, float], tuple[Stage, Stage]]] = {"foldwise": _foldwise, "paper": _paper}
 
 
-def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers, store: Store) -> Stages:
+def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, workers: Workers) -> Stages:
     path = check_path_options(problem)
     cv = CVOptions(
         problem.family.measure(), grouped=problem.n_rows >= 3 * int(foldid.max()) or problem.family.is_cox, keep=True
     )
-    initial = cross_validate_on(problem, path, cv, foldid, seed, workers, store)
+    initial = cross_validate_on(problem, path, cv, foldid, seed, workers)
     factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
-    final = cross_validate_on(problem, path.with_factors(factors), cv, foldid, seed, workers, store)
+    final = cross_validate_on(problem, path.with_factors(factors), cv, foldid, seed, workers)
     return Stages(initial, final, factors)
 
 
 def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None) -> Stages:
-    foldid, store = plan.draw(problem.n_rows), Store()
+    foldid = plan.draw(problem.n_rows)
     with start_workers(n_jobs, problem.X.size) as workers:
         if options.tuning == "glmnet":
-            return _glmnet_recipe(problem, options.gamma, foldid, plan.seed, workers, store)
-        sets = Lockstep(problem, foldid, workers, store)
+            return _glmnet_recipe(problem, options.gamma, foldid, plan.seed, workers)
+        sets = Lockstep(problem, foldid, workers)
         first, second = _EXACT_TUNINGS[options.tuning](sets, options.gamma)
         whole = sets.subs[-1]
         unit, source = (whole.y_scale or 1.0, second.best) if options.tuning == "paper" else (1.0, first.best)
@@ -76,16 +75,14 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
         return Stages(sets.result(first, plan.seed, unit), sets.result(second, plan.seed, unit), factors)
 
 
-def _fit_resample(
-    problem: Problem, options: AdaptiveOptions, store: Store, resample: Resample, workers: Workers
-) -> Floats:
+def _fit_resample(problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers) -> Floats:
     problem = problem.on_rows(resample.rows, resample.counts)
     if resample.foldid.max() < 2 or problem.obstacle(resample.foldid):
         return np.zeros(problem.n_columns)
     if options.tuning == "glmnet":
-        final = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers, store).final
+        final = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers).final
         return final.fit.beta[:, final.index_min] * problem.column_scales()
-    _, second = _EXACT_TUNINGS[options.tuning](Lockstep(problem, resample.foldid, workers, store), options.gamma)
+    _, second = _EXACT_TUNINGS[options.tuning](Lockstep(problem, resample.foldid, workers), options.gamma)
     return second.paths[-1].standardised(second.best)
 
 
@@ -94,5 +91,5 @@ def bootstrap(
 ) -> tuple[Ints, Floats]:
     """Return the rows that each resample drew, and its standardised coefficients."""
     resamples = plan.draw_resamples(problem.n_rows, n_boot)
-    fits = share_out(partial(_fit_resample, problem, options, Store()), resamples, n_jobs, problem.X.size, "Resampling")
+    fits = share_out(partial(_fit_resample, problem, options), resamples, n_jobs, problem.X.size, "Resampling")
     return np.array([resample.drawn for resample in resamples]), np.array(fits)

@@ -51,16 +51,14 @@ class Descent(NamedTuple):
     stop: Ints
 
 
-def new_descent(
-    train: TrainingSet, penalty: Floats, lower: Floats, upper: Floats, store: memory.Store, stop: Ints
-) -> Descent:
+def new_descent(train: TrainingSet, penalty: Floats, lower: Floats, upper: Floats, stop: Ints) -> Descent:
     p, n = len(penalty), len(train.weights)
     # With many more active columns than rows, updating the residual is cheaper than using their products.
     # With sparse columns it always is.
     block = (
-        store.matrix(0, 0)
+        memory.matrix(0, 0)
         if not len(train.data)
-        else store.matrix(min(p, max(8 * n, 500)), p if len(train.gram) else min(p, 2 * n))
+        else memory.matrix(min(p, max(8 * n, 500)), p if len(train.gram) else min(p, 2 * n))
     )
     place, column, visits = np.full((3, p), -1)
     counts = np.zeros(7, np.int64)

@@ -1,5 +1,6 @@
 """The data of one cross-validation, prepared once and shared by all its training sets."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -94,13 +95,12 @@ class Design:
         problem: Problem,
         foldid: Ints | None,
         workers: Workers,
-        store: memory.Store,
         *,
         grams: Grams,
         standardize: bool = True,
         intercept: bool = True,
     ) -> None:
-        n, self.store = problem.n_rows, store
+        n = problem.n_rows
         self.rows = np.arange(n) if foldid is None else np.argsort(foldid, kind="stable")
         edges = np.zeros(1, np.int64) if foldid is None else np.cumsum(np.bincount(foldid))
         self.starts, self.stops = edges, np.append(edges[1:], edges[-1])
@@ -130,7 +130,7 @@ class Design:
         row_step, column_step = (p, 1) if problem.X.flags.c_contiguous else (1, n)
         flat = problem.X.ravel(order="K").view()
         flat.flags.writeable = False  # one compiled version serves read-only and writable input
-        self.data = self.store.matrix(p + 1, n)
+        self.data = memory.matrix(p + 1, n)
         self.data[p, :n] = response
         self._response, self._sparse = self.data[p], _NO_SPARSE
         centres, units = np.empty((2, p + 1))
@@ -191,7 +191,7 @@ class Design:
         if not self._equal_weights:
             block = block * np.sqrt(weights)
         size = len(block)
-        out = self.store.matrix(size, size)
+        out = memory.matrix(size, size)
 
         def fill(top: int) -> None:
             panel = slice(top, min(top + _PANEL, size))
@@ -210,7 +210,7 @@ class Design:
                 range(self.n_folds),
                 "Preparing",
             )
-            total = self.store.matrix(size, size)
+            total = memory.matrix(size, size)
             total.fill(0.0)
             for f, held in enumerate(self._held_products, 1):
                 moments.accumulate(held, 1.0, total, f == self.n_folds)
@@ -231,7 +231,7 @@ class Design:
             gram = self._held_products[f] if self._held_products else self._cross_products(start, stop, workers)
             moments.accumulate(self._total, -1.0, gram, True)
         elif start < stop and self._grams == "shared":
-            surplus = self.store.matrix(size, stop - start)
+            surplus = memory.matrix(size, stop - start)
             surplus[:, stop - start :] = 0.0
             np.multiply(self.data[:, start:stop], np.sqrt(weights[start:stop]), out=surplus[:, : stop - start])
         weights[start:stop] = 0.0
@@ -246,7 +246,7 @@ class Design:
     ) -> Floats:
         """Return linear predictors (lambdas, ..., rows), without any offset, for the rows that ``sub`` holds out."""
         rows, slopes = rows or slice(sub.start, sub.stop), effects * sub.train.factors[columns]
-        flat = slopes.reshape(int(np.prod(slopes.shape[:-1])), len(columns))
+        flat = slopes.reshape(math.prod(slopes.shape[:-1]), len(columns))
         eta = (self._csc[rows][:, columns] @ flat.T).T if self.problem.is_sparse else flat @ self.data[columns, rows]
         eta = eta.reshape(*slopes.shape[:-1], -1)
         eta += (levels - slopes @ sub.train.means[columns])[..., None]

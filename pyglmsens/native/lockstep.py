@@ -13,7 +13,6 @@ from pyglmsens.core.errors import ConvergenceWarning, warn
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers
 from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
-from pyglmsens.native.memory import Store
 from pyglmsens.native.paths import ExactPath, Path, ReweightedPath
 
 
@@ -40,12 +39,12 @@ class Stage:
 class Lockstep:
     """The training sets of one cross-validation, shared by any number of stages."""
 
-    def __init__(self, problem: Problem, foldid: Ints, workers: Workers, store: Store, *, grams: bool = True) -> None:
+    def __init__(self, problem: Problem, foldid: Ints, workers: Workers, *, grams: bool = True) -> None:
         n, p = problem.X.shape
         # All training sets are alive at once, so each has its own Gram matrix only if that takes little room.
         kind: Grams = "each" if foldid.max() * p <= 4 * n else "shared" if p <= WIDEST_WITH_GRAM * n else "none"
         self.problem, self.foldid, self.workers = problem, foldid, workers
-        self.design = design = Design(problem, foldid, workers, store, grams=kind if grams else "none")
+        self.design = design = Design(problem, foldid, workers, grams=kind if grams else "none")
         self.subs = workers.map(lambda f: design.subproblem(f, workers.inline()), range(design.n_folds + 1))
         # A constant response has no unit scale, so its error is found here.
         self._null_losses = np.zeros(design.n_folds)

@@ -15,17 +15,14 @@ from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native import rules
 from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
-from pyglmsens.native.memory import Store
 from pyglmsens.native.solutions import Solved, relax, solve_path
 
 
-def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers, store: Store) -> Design:
+def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers) -> Design:
     n, p = problem.X.shape
     # Most of a long path's columns become active when they are few beside the rows.
     grams: Grams = "each" if p <= n else "shared" if p <= WIDEST_WITH_GRAM * n else "none"
-    return Design(
-        problem, foldid, workers, store, grams=grams, standardize=options.standardize, intercept=options.intercept
-    )
+    return Design(problem, foldid, workers, grams=grams, standardize=options.standardize, intercept=options.intercept)
 
 
 def _solve_all(design: Design, options: PathOptions, workers: Workers) -> list[tuple[Solved, Solved | None]]:
@@ -54,7 +51,7 @@ def _solve_all(design: Design, options: PathOptions, workers: Workers) -> list[t
 
 def fit_path(problem: Problem, options: PathOptions) -> GlmnetPath:
     with start_workers(None, problem.X.size) as workers:
-        design = _design(problem, None, options, workers, Store())
+        design = _design(problem, None, options, workers)
         [(solved, relaxed)] = _solve_all(design, options, workers)
         return solved.as_path(design, relaxed)
 
@@ -63,7 +60,7 @@ def cross_validate(
     problem: Problem, options: PathOptions, cv: CVOptions, plan: FoldPlan, n_jobs: int | None
 ) -> CVResult:
     with start_workers(n_jobs, problem.X.size) as workers:
-        return cross_validate_on(problem, options, cv, plan.draw(problem.n_rows), plan.seed, workers, Store())
+        return cross_validate_on(problem, options, cv, plan.draw(problem.n_rows), plan.seed, workers)
 
 
 def _curve(design: Design, cv: CVOptions, losses: Floats) -> tuple[Floats, Floats]:
@@ -76,10 +73,10 @@ def _curve(design: Design, cv: CVOptions, losses: Floats) -> tuple[Floats, Float
 
 
 def cross_validate_on(
-    problem: Problem, options: PathOptions, cv: CVOptions, foldid: Ints, seed: int, workers: Workers, store: Store
+    problem: Problem, options: PathOptions, cv: CVOptions, foldid: Ints, seed: int, workers: Workers
 ) -> CVResult:
     """Cross-validate as R does: each fold follows its own lambdas, and is then read off at those of the full fit."""
-    design = _design(problem, foldid, options, workers, store)
+    design = _design(problem, foldid, options, workers)
     (whole, whole_relaxed), *folds = _solve_all(design, options, workers)
     grid, fit = whole.lambdas, whole.as_path(design, whole_relaxed)
     preval = np.empty((problem.n_rows, *fit.a0.shape)) if cv.keep else None

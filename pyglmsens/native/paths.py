@@ -7,6 +7,7 @@ import numpy as np
 from pyglmsens.core import grid
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.options import CVOptions, check_path_options
+from pyglmsens.native import memory
 from pyglmsens.native.active_set import new_active_set, solve_each
 from pyglmsens.native.design import Design, Subproblem
 from pyglmsens.native.rules import MOST_EXPLAINED, SOLVED
@@ -22,8 +23,8 @@ class Path:
     def __init__(self, design: Design, sub: Subproblem, length: int, room: int) -> None:
         self.sub, self.n_columns = sub, len(sub.scales) - 1
         self._design, self._weights = design, design.weights
-        self._thetas = design.store.matrix(length, room)
-        self._columns = design.store.matrix(length, room).view(np.int64)
+        self._thetas = memory.matrix(length, room)
+        self._columns = memory.matrix(length, room).view(np.int64)
         self._sizes = np.zeros(length, np.int64)
         self.losses = np.zeros(length)  # weighted sums of squared held-out errors
         self.reach = length  # how many points the method can solve
@@ -74,7 +75,7 @@ class ExactPath(Path):
     """The weighted Lasso, with a fixed ridge in unit scale if one is given."""
 
     def __init__(self, design: Design, sub: Subproblem, length: int, stop: Ints, ridge: float = 0.0) -> None:
-        self._screen, self._state = new_screen(sub.train), new_active_set(sub.train, ridge, design.store, stop)
+        self._screen, self._state = new_screen(sub.train), new_active_set(sub.train, ridge, stop)
         super().__init__(design, sub, length, len(self._state.factor))
         self.penalise(np.ones(self.n_columns))
 

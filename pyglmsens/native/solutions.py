@@ -62,10 +62,10 @@ def _filled(path: Floats, sizes: Ints, width: int) -> Floats:
 
 def _solve_gaussian(design: Design, sub: Subproblem, options: PathOptions, stop: Ints) -> Solved:
     unit, given = sub.y_scale or 1.0, options.lambdas
-    state = descent.new_descent(sub.train, *_limits(sub, options, unit), design.store, stop)
+    state = descent.new_descent(sub.train, *_limits(sub, options, unit), stop)
     lambdas = np.empty(options.nlambda) if given is None else given / unit
     explained, sizes = np.zeros(len(lambdas)), np.zeros(len(lambdas), np.int64)
-    path, settings = design.store.matrix(len(lambdas), len(state.penalty)), _rules(design, sub, options)
+    path, settings = memory.matrix(len(lambdas), len(state.penalty)), _rules(design, sub, options)
     count, status = descent.follow_path(
         sub.train, new_screen(sub.train), state, settings, lambdas, explained, path, sizes
     )
@@ -109,7 +109,7 @@ class Reweighted:
     def follow(self, lambdas: Floats) -> Solved:
         model, sub, family = self._model, self._sub, self._design.problem.family
         explained, sizes = np.zeros(len(lambdas)), np.zeros(len(lambdas), np.int64)
-        path = self._design.store.matrix(len(lambdas), model.theta.size)
+        path = memory.matrix(len(lambdas), model.theta.size)
         count, status = reweighted.follow_path(
             sub.train, self._screen, model, self._rules, lambdas, explained, path, sizes
         )
