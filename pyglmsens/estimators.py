@@ -71,7 +71,7 @@ class _Estimator(BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Any:
         if isinstance(X, pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, X, reset=reset, accept_sparse="csc", dtype=np.float64, ensure_all_finite=False)
+        return validate_data(self, X, reset=reset, accept_sparse="csc", ensure_all_finite=False)
 
     def _cv_options(self, X: Any, y: Any) -> dict[str, Any]:
         seed = self.random_state

@@ -12,8 +12,8 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import pyglmsens as gs
-from validation.benchmark import fastest
 from validation.family_cases import VARIANTS, family_data
+from validation.workloads import fastest
 
 
 def workloads(seed: int) -> Iterator[tuple[str, Any, Any, dict[str, Any]]]:

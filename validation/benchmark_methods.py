@@ -17,8 +17,9 @@ import pyglmsens as gs
 from pyglmsens.core.arrays import Floats
 from pyglmsens.models.methods import NAMES
 from validation import benchmark
-from validation.benchmark import WORKLOADS, fastest, in_r
+from validation.benchmark import in_r
 from validation.simulate import sparse_linear, spectra
+from validation.workloads import WORKLOADS, fastest
 
 
 def peers(X: Floats) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.errors import ConvergenceWarning, InputError, collected_warnings, warn
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import honest_folds, shuffled_rows
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
@@ -196,6 +197,8 @@ def compare(
     sizes = sorted({checks.whole_number(size, "A size", least=10) for size in sizes})
     if not (methods and sizes and n_test and sizes[-1] <= available):
         raise InputError(f"With {n_test} of {problem.n_rows} runs held out, sizes must lie between 10 and {available}.")
+
+    require_room(repeats * len(methods) * sum(sizes), f"{repeats:,} repeats", "Use fewer.")
 
     notes = [*runs.notes, *data.notes]
     if reference is None:

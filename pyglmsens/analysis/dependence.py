@@ -5,6 +5,7 @@ import numpy as np
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.errors import listed
 from pyglmsens.core.problem import Problem
+from pyglmsens.core.workers import serial_blas
 
 _EXACT = 1e-7  # as in R's lm: the share of a column's length that the others may leave unexplained
 
@@ -27,6 +28,7 @@ def dependent_columns(Z: Floats) -> dict[int, list[int]]:
     }
 
 
+@serial_blas
 def dependence_notes(problem: Problem) -> tuple[str, ...]:
     """Name groups of three or more dependent columns. With too few rows every column is one, so nothing is said."""
     redundancy, names = problem.redundancy, problem.inputs.column_names

@@ -11,6 +11,7 @@ from pyglmsens.analysis.study import Study
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
+from pyglmsens.core.workers import serial_blas
 
 _HOW = "From selecting and testing on separate halves. P-values allow for the number of terms; intervals do not."
 _LARGEST_FULL_MODEL = 3000  # terms
@@ -51,6 +52,7 @@ class Diagnostics(Result):
         return Summary(heading, [] if self.inference is None else [self.intervals()], (*notes, *self.findings))
 
 
+@serial_blas
 def diagnose(study: Study, n_splits: int, n_jobs: int | None) -> Diagnostics:
     problem, terms = study.problem, study.terms
     expanded = replace(

@@ -18,6 +18,7 @@ from pyglmsens.core.errors import InputError, in_words, listed
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number, percent
+from pyglmsens.core.workers import serial_blas
 
 ALARM = 0.01  # the p-value below which a test becomes a finding
 _LARGE_COOK, _LARGE_VIF = 0.5, 10.0
@@ -227,6 +228,7 @@ def fit_least_squares(problem: Problem, solution: Solution | None = None) -> Lea
     return replace(fit, findings=tuple(_findings(fit, solution.freedom)))
 
 
+@serial_blas
 def least_squares(X: Any, y: ArrayLike, *, weights: ArrayLike | None = None) -> LeastSquares:
     """Fit least squares with an intercept, and diagnose it as R's ``lm`` does.
 

@@ -11,6 +11,7 @@ from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.checks import whole_number
 from pyglmsens.core.errors import counted
 from pyglmsens.core.folds import honest_folds
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.problem import check_problem, warn_of_constant_response
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, number
@@ -88,6 +89,7 @@ class Ranking(Result):
 
 
 def rank(task: AdaptiveTask, n_boot: int, terms: Terms, backend: str, n_jobs: int | None) -> Ranking:
+    require_room(n_boot * sum(task.problem.X.shape), f"{n_boot:,} resamples", "Lower n_boot.")
     drawn, effects = engine(backend).bootstrap(task.problem, task.options, task.plan, n_boot, n_jobs)
     return Ranking(effects, task.given.weighted_rows[drawn], terms, task)
 

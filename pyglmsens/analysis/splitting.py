@@ -11,6 +11,7 @@ from scipy import stats
 from pyglmsens.analysis.least_squares import Solution
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.folds import honest_folds, shuffled_rows
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import RRandom
 from pyglmsens.core.workers import Workers, start_workers
@@ -40,6 +41,7 @@ def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers) -> Fl
 
 def split_inference(problem: Problem, n_splits: int, seed: int, n_jobs: int | None) -> pd.DataFrame:
     """Return a row per column: ``estimate``, a 95% interval, a family-wise ``p_value``, and ``selected_in`` splits."""
+    require_room(n_splits * (problem.n_rows + 4 * problem.n_columns), f"{n_splits:,} splits", "Lower n_splits.")
     stream = RRandom(seed)
     orders = [shuffled_rows(problem, stream) for _ in range(n_splits)]
     with start_workers(n_jobs, problem.X.size) as workers:

@@ -13,6 +13,7 @@ from pyglmsens.core.arrays import Bools, Floats, Ints
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted
 from pyglmsens.core.folds import shuffled_rows
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.problem import Problem, check_problem, warn_of_constant_response
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
@@ -118,6 +119,7 @@ def stability_selection(
         raise InputError(
             f"With {counted(p, 'input')} and {problem.n_rows} runs nothing can meet that bound. Raise max_false."
         )
+    require_room(n_pairs * (problem.n_rows + p), f"{n_pairs:,} pairs of halves", "Lower n_pairs.")
     warn_of_constant_response(problem)
     stream = RRandom(seed)
     halves = [

@@ -21,6 +21,7 @@ from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import checked_seed
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
+from pyglmsens.core.workers import serial_blas
 from pyglmsens.data.export import write_tables
 from pyglmsens.data.terms import HIGHEST_DEGREE, Terms, significant
 
@@ -173,6 +174,7 @@ class Study(Result):
         return np.sort(np.argsort(-np.abs(self.fit.effects), kind="stable")[:count])
 
     @cached_property
+    @serial_blas
     def advice(self) -> tuple[str, ...]:
         """What the residuals show that the terms have missed, each with the option to try."""
         problem, terms = self.problem, self.terms
@@ -209,6 +211,7 @@ class Study(Result):
         self.require_gaussian("Sobol' indices")
         return variance.sobol_indices(self.terms, self.polynomial[1], self.problem.X, self.fit.cv_error, _space(inputs))
 
+    @serial_blas
     def propagate(self, inputs: Any = None, *, n: int = 2**15, seed: int | None = None) -> variance.OutputDistribution:
         """Return the distribution of the fitted response, when the inputs have these distributions and correlations.
 

@@ -33,6 +33,7 @@ from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
 from pyglmsens.core.tasks import AdaptiveTask, CVTask, PathTask
 from pyglmsens.core.tolerances import ITERATED, OPTIMUM, TIGHT_COX_THRESH, TIGHT_MAXIT, TIGHT_THRESH
+from pyglmsens.core.workers import serial_blas
 from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
@@ -210,6 +211,7 @@ def _mirror_checks(ours: CVResult, theirs: CVResult, task: CVTask, n_jobs: int |
     return agreement.excused(found, 0.0, "Aliases tie exactly; with one of each group, both sides agree.")
 
 
+@serial_blas
 def compare_engines(
     task: CVTask, terms: Terms, tuning: str, gamma: float, n_boot: int, n_jobs: int | None
 ) -> Validation:

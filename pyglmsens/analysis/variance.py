@@ -9,8 +9,10 @@ import pandas as pd
 
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.errors import InputError, listed, warn
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
+from pyglmsens.core.workers import serial_blas
 from pyglmsens.data.terms import Terms
 
 _NOTABLE_CORRELATION = 0.15
@@ -73,6 +75,7 @@ def _quadrature(distribution: Any) -> tuple[Floats, Floats]:
     return np.where(scores < 0, distribution.ppf(tails), distribution.isf(tails)), np.exp(-(scores**2) / 2)
 
 
+@serial_blas
 def sobol_indices(terms: Terms, coefficients: Floats, X: Floats, unexplained: float, space: Any) -> pd.DataFrame:
     """Decompose the polynomial exactly, from the moments of each input: those of ``space``, or else of the runs."""
     inputs, used = terms.inputs, np.flatnonzero(coefficients)
@@ -178,6 +181,7 @@ def draw_inputs(terms: Terms, used: Ints, X: Floats, space: Any, n: int, seed: i
     """Return a function from a slice of ``n`` draws to encoded rows. Text inputs keep their levels' shares."""
     from pyglmsens.data.sampling import sample
 
+    require_room(n, f"{n:,} draws", "Lower n.")
     inputs = terms.inputs
     numeric = [i for i in inputs_of(terms, used) if i not in inputs.levels]
     columns = np.searchsorted(inputs.input_of_column, numeric)

@@ -11,6 +11,7 @@ from typing import Any
 
 import typer
 
+from pyglmsens.core import progress
 from pyglmsens.core.errors import ClusterError, FitWarning, InputError, RError, printable
 from pyglmsens.core.output import check_destination, table_format
 
@@ -27,11 +28,14 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings(action="default", category=FitWarning):
+            with warnings.catch_warnings(action="default", category=FitWarning), progress.announcing():
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 command(**options)
         except (InputError, RError, ClusterError) as error:
             tell(f"Error: {error}")
+            raise typer.Exit(BAD_INPUT) from None
+        except MemoryError:
+            tell("Error: This machine ran out of memory. Lower --n-jobs, or use fewer runs, inputs or terms.")
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             tell("Interrupted.")

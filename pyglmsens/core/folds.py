@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pyglmsens.core.arrays import Ints
 from pyglmsens.core.checks import whole_number
 from pyglmsens.core.errors import InputError, warn
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.responses import per_row
@@ -70,6 +71,11 @@ def _given_folds(labels: ArrayLike, seed: int) -> FoldPlan:
     return FoldPlan(int(foldid.max()), foldid, seed)
 
 
+def _require_room_for_folds(plan: FoldPlan, cells_each: int) -> None:
+    """The usual ten are allowed for any data."""
+    require_room((plan.nfolds - 10) * cells_each, f"{plan.nfolds} folds", "Use fewer.")
+
+
 def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
     """Check the fold options. Labels of any kind are numbered from 1 in sorted order."""
     seed = checked_seed(seed)
@@ -77,15 +83,18 @@ def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: in
     if foldid is not None:
         plan = _given_folds(per_row(foldid, "foldid", problem.row_labels), seed)
         plan.on_rows(problem.weighted_rows)  # refuses folds that zero weights leave too few of
-        return plan
-    if problem.n_rows < nfolds:
+    else:
+        plan = FoldPlan(min(nfolds, problem.n_rows), None, seed)
+    if foldid is None and problem.n_rows < nfolds:
         warn(f"There are only {problem.n_rows} rows for {nfolds} folds, so cross-validation leaves out one at a time.")
-    return FoldPlan(min(nfolds, problem.n_rows), None, seed)
+    _require_room_for_folds(plan, 2 * problem.n_rows + 8 * problem.n_columns)
+    return plan
 
 
 def honest_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
     """Plan folds for our own procedures, which unlike R keep the copies of a repeated run together."""
     plan, copies = plan_folds(problem, nfolds, foldid, seed), problem.copies
+    _require_room_for_folds(plan, min(problem.X.shape) ** 2 // 2)  # each keeps a triangular factor
     if foldid is not None or copies is None:
         return plan
     return _given_folds(plan.draw(problem.n_distinct)[copies], plan.seed)

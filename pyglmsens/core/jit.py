@@ -1,6 +1,8 @@
 """How kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
@@ -14,10 +16,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # make threads wait for each other. The fastmath flags allow vectorised sums and keep NaN and Inf meaningful.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": False}
 
+_PACKAGE = Path(__file__).parents[1]
+_SHARED_SOURCES = sorted([*_PACKAGE.glob("native/*.py"), _PACKAGE / "core/likelihoods.py", Path(__file__)])
+_REVISION = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED_SOURCES))
+
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. The machine code is cached on disk."""
-    return njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    """Compile a function that Python calls, with a cache beside the package or else in the home folder."""
+    # numba would miss a change to a function in another file, so the cached name stands for them all.
+    function.__qualname__ += f"_{_REVISION:08x}"
+    try:
+        return njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither can be written
+        _FirstCompilation.how_often = "Set NUMBA_CACHE_DIR to a folder that can be written, and it happens only once."
+        return njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def subkernel(function: Function) -> Function:
@@ -32,11 +44,12 @@ def inlined(function: Function) -> Function:
 
 class _FirstCompilation(event.Listener):  # type: ignore[misc]
     announced = False
+    how_often = "This happens once."
 
     def on_start(self, started: Any) -> None:
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("pyglmsens."):
             self.announced = True
-            announce("Compiling the solver for this machine. This happens once and takes some seconds.")
+            announce(f"Compiling the solver for this machine, which takes some seconds. {self.how_often}")
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -12,6 +12,7 @@ from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted, suggestion, warn
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.measures import Measure
 from pyglmsens.core.problem import Problem
 
@@ -158,7 +159,10 @@ def check_path_options(
     standardize_response: bool = False,
     relax: bool = False,
 ) -> PathOptions:
-    p = problem.n_columns
+    p, nlambda = problem.n_columns, checks.whole_number(nlambda, "nlambda", least=1)
+    lambdas = None if lambdas is None else -np.sort(-checked_lambdas(lambdas, "lambdas"))
+    count = nlambda if lambdas is None else len(lambdas)
+    require_room(count * p * (problem.family.n_responses or 1), "The path's coefficients", "Use fewer lambdas.")
     alpha = checks.real_number(alpha, "alpha")
     if not 0 <= alpha <= 1:
         warn(f"alpha mixes ridge (0) and Lasso (1), so {alpha} is clipped to that range, as in R.")
@@ -176,8 +180,8 @@ def check_path_options(
     return PathOptions(
         alpha=min(max(alpha, 0.0), 1.0),
         penalty_factor=_penalty_factors(penalty_factor, exclude, problem.inputs),
-        lambdas=None if lambdas is None else -np.sort(-checked_lambdas(lambdas, "lambdas")),
-        nlambda=checks.whole_number(nlambda, "nlambda", least=1),
+        lambdas=lambdas,
+        nlambda=nlambda,
         lambda_min_ratio=None if lambda_min_ratio is None else float(lambda_min_ratio),
         standardize=checks.flag(standardize, "standardize"),
         intercept=checks.flag(intercept, "intercept") or problem.family.is_cox,

@@ -14,6 +14,7 @@ from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted, listed, warn
 from pyglmsens.core.families import Family, family_named
 from pyglmsens.core.likelihoods import SQUARED
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.redundancy import Redundancy, find_redundancy
 from pyglmsens.core.responses import checked_rows, numbers_by_response, numbers_per_row, read_response
 
@@ -153,6 +154,8 @@ def check_problem(
     table, family = columns.as_table(X), family if isinstance(family, Family) else family_named(family)
     if columns.is_sparse(table) and not sparse:
         raise InputError("X is a sparse matrix, which only the Lasso's functions take. Pass X.toarray().")
+    fewer = "Use fewer rows or columns" + ", or a SciPy sparse matrix if most values are 0" * sparse
+    require_room(table.nnz if columns.is_sparse(table) else table.size, "X", f"{fewer}.")
     row_labels = checked_rows(table)
     row_weights = np.ones(len(row_labels)) if weights is None else numbers_per_row(weights, "weights", row_labels)
     if (row_weights < 0).any():
@@ -162,6 +165,8 @@ def check_problem(
         which = "" if weights is None else " with a weight above zero"
         raise InputError(f"At least 3 rows{which} are needed; got {counted(int(n_used), 'sample')}.")
     inputs = columns.describe_inputs(table)
+    if inputs.levels:
+        require_room(len(row_labels) * len(inputs.input_of_column), "X's indicators", "Merge the rare levels of text.")
     # A copy: results keep their data, whatever becomes of the caller's. A sparse table is one already.
     matrix = inputs.encode(table) if columns.is_sparse(table) else np.array(inputs.encode(table))
     y, totals, family = read_response(y, family, row_labels)

@@ -2,9 +2,13 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 QUIET_SECONDS = 1.0
+_ANNOUNCING = ContextVar("announcing", default=False)
 
 
 def _in_notebook() -> bool:
@@ -16,8 +20,18 @@ def _in_terminal() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
 
 
+@contextmanager
+def announcing() -> Iterator[None]:
+    """Explain long waits even to a log file, as a command should."""
+    token = _ANNOUNCING.set(True)
+    try:
+        yield
+    finally:
+        _ANNOUNCING.reset(token)
+
+
 def announce(message: str) -> None:
-    if _in_terminal() or _in_notebook():
+    if _ANNOUNCING.get() or _in_terminal() or _in_notebook():
         print(message, file=sys.stderr, flush=True)
 
 

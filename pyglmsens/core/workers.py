@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import ContextDecorator, closing, contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -114,7 +114,7 @@ def _blas_libraries(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _Machine:
+class _Machine(ContextDecorator):
     """What all running calls share: one thread for each core, and BLAS held to one thread.
 
     So calls from many threads never crowd the cores, and BLAS's rounding never depends on ``n_jobs``.
@@ -144,9 +144,9 @@ class _Machine:
                 self._pool.shutdown(wait=False, cancel_futures=True)
 
 
-_MACHINE = _Machine()
+serial_blas = _Machine()  # decorates work that calls BLAS outside any workers
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_MACHINE.reset)  # a forked child has none of the pool's threads
+    os.register_at_fork(after_in_child=serial_blas.reset)  # a forked child has none of the pool's threads
 
 
 @contextmanager
@@ -156,7 +156,7 @@ def start_workers(n_jobs: int | None, cells: int) -> Iterator[Workers]:
     Even one thread comes from the pool: the calling thread stays out of compiled code, where it could not see Ctrl-C.
     """
     threads = thread_count(n_jobs)
-    with _MACHINE as pool, closing(Progress()) as progress:
+    with serial_blas as pool, closing(Progress()) as progress:
         workers = Workers(pool=pool if cells >= SMALLEST_THREADED_JOB else None, threads=threads, progress=progress)
         try:
             yield workers

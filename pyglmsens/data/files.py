@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import zipfile
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ import pandas as pd
 from pyglmsens.core.checks import choice, whole_number
 from pyglmsens.core.columns import names_of
 from pyglmsens.core.errors import InputError, counted, suggestion
+from pyglmsens.core.limits import MOST_FILE_BYTES, require_room
 from pyglmsens.data import layout
 from pyglmsens.data.export import unguarded
 from pyglmsens.data.layout import Row
@@ -52,10 +55,14 @@ def read_table(
     if header_line is not None:
         whole_number(header_line, "header_line", least=0)
     try:
-        content = path.read_bytes()
-        if content.startswith(b"PAR1"):
+        with path.open("rb") as file:
+            start = file.read(4)
+            if start != b"PAR1":
+                _require_readable_size(path.stat().st_size)
+            content = start + file.read()
+        if start == b"PAR1":
             table = _from_parquet(content)
-        elif content.startswith(b"PK\x03\x04"):
+        elif start == b"PK\x03\x04":
             table = _from_workbook(content, sheet, decimal, header_line, as_text)
         else:
             table = table_from_text(_decoded(content, encoding), sep, decimal, header_line, as_text)
@@ -69,6 +76,13 @@ def read_table(
     given = {"sep": sep, "decimal": decimal, "header_line": header_line, "sheet": sheet, "encoding": encoding}
     table.attrs["reading"] = {name: value for name, value in given.items() if value is not None}
     return table
+
+
+def _require_readable_size(size: int) -> None:
+    if size > MOST_FILE_BYTES:
+        raise InputError(
+            f"It holds {size / 1e9:.2f} GB of text, and the limit is {MOST_FILE_BYTES / 1e9:g} GB. Save it as Parquet."
+        )
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:
@@ -88,9 +102,13 @@ def _decoded(content: bytes, encoding: str | None) -> str:
 
 
 def _from_parquet(content: bytes) -> pd.DataFrame:
+    from pyarrow import ArrowException, parquet
+
     try:
+        shape = parquet.read_metadata(io.BytesIO(content))
+        require_room(shape.num_rows * shape.num_columns, "This table", "Save fewer rows or columns.")
         table = pd.read_parquet(io.BytesIO(content))
-    except ValueError as error:
+    except ArrowException as error:
         raise InputError(f"This Parquet file is damaged ({error}). Save it again.") from error
     table = table.reset_index(drop=table.index.names == [None])
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
@@ -99,6 +117,8 @@ def _from_parquet(content: bytes) -> pd.DataFrame:
 def _from_workbook(
     content: bytes, sheet: str | None, decimal: str | None, header_line: int | None, as_text: bool
 ) -> pd.DataFrame:
+    with suppress(zipfile.BadZipFile):  # which is reported below
+        _require_readable_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
     try:
         options: dict[str, Any] = {"header": None, "dtype": object, "na_filter": False, "engine": "openpyxl"}
         sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, **options)

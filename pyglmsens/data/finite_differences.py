@@ -8,17 +8,18 @@ import pandas as pd
 from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.errors import InputError, listed
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.problem import check_problem
 from pyglmsens.data.runs import one_response
-from pyglmsens.data.terms import MOST_CELLS, make_terms, significant
+from pyglmsens.data.terms import make_terms, significant
 
 _CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
 
 
 def _pattern(p: int) -> Floats:
     """Return the steps, as -1, 0 or 1: the nominal run, two runs for each input, then four for each pair."""
-    if (rows := 1 + 2 * p * p) * p > MOST_CELLS:
-        raise InputError(f"Finite differences for {p} inputs need {rows:,} runs. Sample the inputs instead.")
+    rows = 1 + 2 * p * p
+    require_room(rows * p, f"Finite differences for {p} inputs, with {rows:,} runs,", "Sample the inputs instead.")
     steps = np.zeros((rows, p))
     steps[1 + np.arange(2 * p), np.arange(2 * p) // 2] = np.tile([1, -1], p)
     pairs = np.repeat(np.column_stack(np.triu_indices(p, 1)), 4, axis=0)

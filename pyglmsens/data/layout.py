@@ -73,7 +73,10 @@ def find_separator(lines: Sequence[str], of_numbers: bool) -> str:
     sample = lines[max(start - 1, 0) : start + _SAMPLE]
 
     def merit(sep: str) -> tuple[bool, int, bool, int]:
-        rows, comments = split(sample, sep)
+        try:
+            rows, comments = split(sample, sep)
+        except csv.Error:  # with the wrong separator, a long line is one cell past the parser's limit
+            rows = []
         if not rows:
             return False, 0, False, 0
         widths = [len(row.cells) for row in rows]

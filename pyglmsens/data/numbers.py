@@ -43,7 +43,7 @@ def is_number(text: str) -> bool:
 
 def decimal_mark(columns: Sequence[Sequence[str]], lines: Sequence[int], doubt_points: bool) -> str:
     """Tell the decimal mark from all the cells. Without ``doubt_points``, 1.234 is a decimal unless commas are."""
-    texts = ["\n".join(cell.replace("\n", " ") for cell in column) for column in columns]
+    texts = ["\0".join(column).replace("\n", " ").replace("\0", "\n") for column in columns]
     commas = [text for text in texts if "," in text]
     has_comma = any(_READS_ONLY_WITH[","].search(text) for text in commas)
     if not (commas or doubt_points):

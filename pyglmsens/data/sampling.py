@@ -12,11 +12,11 @@ from scipy.stats import qmc
 from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.errors import InputError
+from pyglmsens.core.limits import require_room
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.data.space import InputSpace, read_inputs
 
 DESIGNS = ("lhs", "lhs_optimized", "sobol", "random")
-_MOST_CELLS = 100_000_000
 _MOST_OPTIMISED = 1e8  # runs squared times inputs
 
 
@@ -71,8 +71,7 @@ def sample(inputs: Any, n: int, *, method: str = "lhs", seed: int | None = None)
         n is a power of 2 and can be extended later with the same seed; or independent draws.
     """
     space, n, seed = as_space(inputs), checks.whole_number(n, "n", least=1), checked_seed(seed)
-    if n * len(space.names) > _MOST_CELLS:
-        raise InputError(f"A design can hold at most {_MOST_CELLS:,} values; this one has {n * len(space.names):,}.")
+    require_room(n * len(space.names), "This design", "Ask for fewer runs.")
     method = checks.choice(method, "method", DESIGNS)
     shares = _unit_cube(method, n, len(space.names), seed)
     if space.correlation is not None:

@@ -14,12 +14,11 @@ from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.columns import Inputs, distinct_name
 from pyglmsens.core.errors import InputError, listed
+from pyglmsens.core.limits import MOST_CELLS, MOST_TERMS
 from pyglmsens.core.options import columns_of, per_column
 from pyglmsens.core.problem import Problem
 from pyglmsens.data.files import read_table
 
-MOST_TERMS = 1_000_000
-MOST_CELLS = 250_000_000  # 2 GB of terms; a fit needs about three times that
 STEP = -1
 HIGHEST_DEGREE = 14  # beyond it, powers of one input are collinear to rounding
 SIGNIFICANT_SHARE = 0.1  # of the largest term of the same kind (Zheng and McClarren)

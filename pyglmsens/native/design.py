@@ -13,7 +13,8 @@ from pyglmsens.core.workers import Workers
 from pyglmsens.native import memory, moments
 from pyglmsens.native.training import SparseColumns, TrainingSet, products
 
-WIDEST_WITH_GRAM = 4  # columns per row
+_WIDEST_WITH_GRAM = 4  # columns per row
+_MOST_GRAM_CELLS = 150_000_000  # in one matrix; past that, products are found on demand
 _PANEL = 256  # columns per matrix product. Fixed, so that rounding does not depend on the number of threads
 _CELLS_PER_TASK = 2**20
 _NO_GRAM = np.empty((0, 0))
@@ -21,6 +22,12 @@ _NO_GRAM = np.empty((0, 0))
 # How products of columns are found: on demand; from one Gram matrix, less the held-out rows' part on demand; or
 # from a Gram matrix for each training set, which pays only if most of it will be used.
 Grams = Literal["none", "shared", "each"]
+
+
+def cheapest_grams(n: int, p: int, each_pays: bool) -> Grams:
+    if p > _WIDEST_WITH_GRAM * n or p * p > _MOST_GRAM_CELLS:
+        return "none"
+    return "each" if each_pays else "shared"
 
 
 _NO_SPARSE = SparseColumns(np.zeros(0, np.uint64), np.zeros(0, np.uint32), np.zeros(0))

@@ -12,7 +12,7 @@ from pyglmsens.core.cv import CVResult, first_least, mean_and_error
 from pyglmsens.core.errors import ConvergenceWarning, warn
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers
-from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
+from pyglmsens.native.design import Design, cheapest_grams
 from pyglmsens.native.paths import ExactPath, Path, ReweightedPath
 
 
@@ -42,7 +42,7 @@ class Lockstep:
     def __init__(self, problem: Problem, foldid: Ints, workers: Workers, *, grams: bool = True) -> None:
         n, p = problem.X.shape
         # All training sets are alive at once, so each has its own Gram matrix only if that takes little room.
-        kind: Grams = "each" if foldid.max() * p <= 4 * n else "shared" if p <= WIDEST_WITH_GRAM * n else "none"
+        kind = cheapest_grams(n, p, each_pays=foldid.max() * p <= 4 * n)
         self.problem, self.foldid, self.workers = problem, foldid, workers
         self.design = design = Design(problem, foldid, workers, grams=kind if grams else "none")
         self.subs = workers.map(lambda f: design.subproblem(f, workers.inline()), range(design.n_folds + 1))

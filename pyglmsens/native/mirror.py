@@ -14,14 +14,14 @@ from pyglmsens.core.path import GlmnetPath, positions_on, rows_at
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, start_workers
 from pyglmsens.native import rules
-from pyglmsens.native.design import WIDEST_WITH_GRAM, Design, Grams
+from pyglmsens.native.design import Design, cheapest_grams
 from pyglmsens.native.solutions import Solved, relax, solve_path
 
 
 def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers) -> Design:
     n, p = problem.X.shape
     # Most of a long path's columns become active when they are few beside the rows.
-    grams: Grams = "each" if p <= n else "shared" if p <= WIDEST_WITH_GRAM * n else "none"
+    grams = cheapest_grams(n, p, each_pays=p <= n)
     return Design(problem, foldid, workers, grams=grams, standardize=options.standardize, intercept=options.intercept)
 
 

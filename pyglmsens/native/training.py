@@ -277,10 +277,10 @@ def columns_in_doubt(train: TrainingSet, screen: Screen, residual: Floats, weigh
     screen.searches[0] += 1
     doubtful = 0
     for j in range(len(train.means) - 1):
-        t = np.uint64(screen.stamps[j])  # unsigned indices spare a check for negative ones
-        gap = level * screen.bars[j] - abs(screen.gradients[j]) * screen.ratios[t]
+        stamp = np.uint64(screen.stamps[j])  # unsigned indices spare a check for negative ones
+        gap = level * screen.bars[j] - abs(screen.gradients[j]) * screen.ratios[stamp]
         screen.found[np.uint64(doubtful)] = j
-        doubtful += (gap <= 0) | (gap * gap < screen.distances[t] ** 2 * train.norms[j])
+        doubtful += (gap <= 0) | (gap * gap < screen.distances[stamp] ** 2 * train.norms[j])
     latest = screen.history[now]
     for i in range(n):
         latest[i] = residual[i]

@@ -1,16 +1,19 @@
+import multiprocessing
 import signal
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info
 
 import pyglmsens as gs
-from pyglmsens.core import progress
+from pyglmsens.core import progress, workers
 from validation.simulate import sparse_linear
 
 ENDLESS = [
@@ -49,6 +52,47 @@ def test_calls_from_many_threads_agree_and_give_blas_its_threads_back():
         for cv in pool.map(lambda _: gs.cv_glmnet(data.X, data.y, seed=1), range(8)):
             assert_array_equal(cv.cvm, expected)
     assert threadpool_info() == before
+
+
+def test_calls_from_many_threads_share_one_thread_for_each_core():
+    used, together = set(), threading.Barrier(6)
+
+    def call(_):
+        with workers.start_workers(None, 10**6) as started:
+            together.wait()
+            squares = started.map(lambda k: used.add(threading.get_ident()) or time.sleep(0.01) or k * k, range(20))
+            together.wait()
+            return squares
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(call, range(6))) == [[k * k for k in range(20)]] * 6
+    assert len(used) <= joblib.cpu_count()
+
+
+def test_a_failing_task_raises_its_error_and_ends_the_others():
+    started = []
+    with pytest.raises(ZeroDivisionError), workers.start_workers(2, 10**6) as pool:
+        pool.map(lambda k: started.append(k) or time.sleep(0.01) or 1 / k, range(1000))
+    time.sleep(0.1)
+    count = len(started)
+    time.sleep(0.1)
+    assert len(started) == count < 1000
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize("start", sorted({"spawn", "fork"} & set(multiprocessing.get_all_start_methods())))
+def test_workers_of_a_process_pool_use_one_thread_and_agree(start):
+    data = sparse_linear(200, 150, 10, 0.9, 0)
+    expected = gs.cv_glmnet(data.X, data.y, seed=1).cvm
+    # The processes start while a call is running, whose threads a fork does not inherit.
+    with (
+        workers.start_workers(None, 10**6) as running,
+        ProcessPoolExecutor(2, multiprocessing.get_context(start)) as pool,
+    ):
+        running.map(time.sleep, [0.01] * 8)
+        assert pool.submit(workers.thread_count, None).result(60) == 1
+        for call in [pool.submit(gs.cv_glmnet, data.X, data.y, seed=1) for _ in range(4)]:
+            assert_array_equal(call.result(60).cvm, expected)
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -104,3 +104,10 @@ def test_options_settle_what_is_ambiguous():
 def test_every_double_survives_a_file(rows, dialect):
     frame = pd.DataFrame([[0.5, 0.25, 1.5], *rows], columns=list("abc"))
     assert_array_equal(table_from_text(frame.to_csv(index=False, sep=dialect[0], decimal=dialect[1])), frame)
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t", " "])
+def test_lines_longer_than_the_largest_cell(sep, tmp_path):
+    table = pd.DataFrame(np.random.RandomState(0).uniform(size=(3, 7500))).add_prefix("x")
+    table.to_csv(tmp_path / "wide.csv", sep=sep, index=False)
+    assert_array_equal(gs.read_table(tmp_path / "wide.csv"), table)
