@@ -1,9 +1,10 @@
 """Other Lasso solvers at their default tolerances, timed in an environment of their own: adelie needs NumPy 1.
 
-It reads the paths of .npz problems from standard input, and adds a file of results beside each. The peers get
-standardised columns in the storage order they prefer, which we do not.
+It reads the paths of .npz problems from standard input, and adds a file of results beside each. The peers start
+from the same array as we do, and their time includes standardising it once.
 """
 
+import logging
 import signal
 import sys
 import time
@@ -43,8 +44,18 @@ PEERS: dict[str, Solver] = {
 }
 
 
+def standardised(X: Any) -> Any:
+    Z = np.subtract(X, X.mean(axis=0), order="F")
+    Z /= np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z))
+    return Z
+
+
+def path(solver: Solver, X: Any, y: Any, lambdas: Any) -> Any:
+    return solver(standardised(X), y, lambdas)
+
+
 def cross_validate(solver: Solver, X: Any, y: Any, lambdas: Any, foldid: Any) -> None:
-    solver(X, y, lambdas)
+    solver(X := standardised(X), y, lambdas)
     for fold in np.unique(foldid):
         held = foldid == fold
         training, level = X.T.compress(~held, axis=1).T, y[~held].mean()
@@ -73,7 +84,7 @@ def measure(X: Any, y: Any, lambdas: Any, foldid: Any) -> dict[str, Any]:
             continue
         signal.setitimer(signal.ITIMER_REAL, 1 + _CONTENDER * min((t for t, _ in paths.values()), default=600))
         try:
-            paths[name] = _best_time(solver, X, y, lambdas)
+            paths[name] = _best_time(path, solver, X, y, lambdas)
         except TimeoutError:
             continue
         finally:
@@ -88,6 +99,7 @@ def measure(X: Any, y: Any, lambdas: Any, foldid: Any) -> dict[str, Any]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    logging.disable()  # adelie logs being cut short
     signal.signal(signal.SIGALRM, _give_up)
     small = np.random.default_rng(0).normal(size=(8, 30)).T
     with threadpool_limits(1):
