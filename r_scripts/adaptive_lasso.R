@@ -63,15 +63,39 @@ walk_grid <- function(sets, factors, power, flat_below, y, weights, foldid) {
   stage
 }
 
+#' The second stage's penalty factors, from the first stage's standardised coefficients b.
+#'
+#' A higher term's is divided by the geometric mean of its parents' strengths. A column's strength is the length of the
+#' coefficients of all terms that hold it, as a share of the strongest column's, and at least 0.03.
+second_factors <- function(b, gamma, parents) {
+  factors <- 1 / abs(b)^gamma
+  higher <- parents[, 1] != seq_along(b)
+  if (!any(higher) || all(b == 0)) return(factors)
+  squares <- (b / max(abs(b)))^2
+  holders <- factor(c(parents), seq_along(b))
+  strengths <- sqrt(tapply(c(squares, squares * (parents[, 1] != parents[, 2])), holders, sum, default = 0))
+  strengths <- pmax(as.vector(strengths) / max(strengths), 0.03)
+  ifelse(higher, factors / sqrt(strengths[parents[, 1]] * strengths[parents[, 2]]), factors)
+}
+
 #' Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
-tune_foldwise <- function(x, y, weights, foldid, gamma) {
-  sets <- training_sets(x, y, weights, foldid)
-  initial <- walk_grid(sets, rep(list(rep(1, ncol(x))), length(sets)), 1, Inf, y, weights, foldid)
-  factors <- lapply(initial$b, function(b) 1 / abs(b[, first_least(initial$cvm)])^gamma)
-  whole <- factors[[length(sets)]]
-  # The error may lie flat until the smallest effect enters.
-  flat_below <- max(0, whole[is.finite(whole)])^(-(1 + gamma) / gamma) / 10
-  list(initial = initial, final = walk_grid(sets, factors, 1 + gamma, flat_below, y, weights, foldid), penalty.factor = whole)
+tune_foldwise <- function(x, y, weights, foldid, gamma, family, parents) {
+  folds <- c(seq_len(max(foldid)), 0)
+  if (family == "gaussian") {
+    sets <- training_sets(x, y, weights, foldid)
+    walk <- function(...) walk_grid(sets, ..., y, weights, foldid)
+  } else {
+    walk <- function(...) walk_with_link(x, y, weights, foldid, ..., family)
+  }
+  # Higher terms far outnumber the inputs, so at first they pay three times as much.
+  initial <- walk(rep(list(ifelse(parents[, 1] == seq_len(ncol(x)), 1, 3)), length(folds)), 1, Inf)
+  effects <- lapply(initial$b, function(b) b[, first_least(initial$cvm)])
+  if (family != "gaussian") effects <- Map(function(b, fold) effects_with_link(b, x, weights, foldid != fold), effects, folds)
+  factors <- lapply(effects, second_factors, gamma, parents)
+  whole <- factors[[length(folds)]]
+  # The error may lie flat until the last of the chosen columns enters.
+  last_entry <- min(Inf, (abs(effects[[length(folds)]]) / whole)[is.finite(whole)])
+  list(initial = initial, final = walk(factors, 1 + gamma, last_entry / 10), penalty.factor = whole)
 }
 
 #' Lin and Yu's Algorithm 2: one lambda for both stages, with y standardised.
@@ -92,7 +116,7 @@ tune_paper <- function(x, y, weights, foldid, gamma) {
 }
 
 #' The usual recipe. Its weights have seen the held-out rows, so its error is too low.
-tune_glmnet <- function(x, y, weights, foldid, gamma, family = NULL) {
+tune_glmnet <- function(x, y, weights, foldid, gamma, family) {
   settings <- list(weights = weights, type.measure = "deviance", grouped = nrow(x) >= 3 * max(foldid), keep = TRUE)
   stage <- function(...) do.call(cv_glmnet, c(list(x, y, foldid, ...), settings, family_arguments(family)))
   initial <- stage()
@@ -107,19 +131,23 @@ tune_glmnet <- function(x, y, weights, foldid, gamma, family = NULL) {
 #' @param gamma The second stage penalises a coefficient by 1 / |its first estimate|^gamma.
 #' @param foldid Folds from 1 up; by default `nfolds` of them are drawn.
 #' @param family "gaussian", or as in other_families.R.
+#' @param parents For foldwise tuning: a row for each column of x, with the two columns that it is a product of. A
+#'   first-order term has itself twice.
 #' @param seed Passed to set.seed, if given.
 #' @return The stages `initial` and `final`, each as from cv_glmnet; `penalty.factor`; and for the chosen fit
 #'   `coefficients`, with the intercept first, and `effects` of one standard deviation.
 adaptive_lasso <- function(x, y, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
-                           foldid = NULL, seed = NULL, family = "gaussian") {
+                           foldid = NULL, seed = NULL, family = "gaussian",
+                           parents = cbind(seq_len(ncol(x)), seq_len(ncol(x)))) {
   if (!is.null(seed)) use_seed(seed)
   if (is.null(foldid)) foldid <- draw_folds(nrow(x), nfolds)
-  tune <- switch(tuning, foldwise = tune_foldwise, glmnet = tune_glmnet, paper = tune_paper, stop("Unknown tuning ", tuning))
-  if (family != "gaussian") {
-    tune <- function(...) switch(tuning, foldwise = tune_with_link, glmnet = tune_glmnet)(..., family = family)
-  }
   x <- as.matrix(x)
-  fit <- tune(unname(x), y, weights, foldid, gamma)
+  fit <- switch(tuning,
+    foldwise = tune_foldwise(unname(x), y, weights, foldid, gamma, family, parents),
+    glmnet = tune_glmnet(unname(x), y, weights, foldid, gamma, if (family != "gaussian") family),
+    paper = if (family == "gaussian") tune_paper(unname(x), y, weights, foldid, gamma) else stop("The paper's tuning is gaussian"),
+    stop("Unknown tuning ", tuning)
+  )
   fit$initial$b <- fit$final$b <- NULL
   best <- first_least(fit$final$cvm)
   fit$coefficients <- c(fit$final$a0[best], fit$final$beta[, best])

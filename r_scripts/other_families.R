@@ -113,15 +113,8 @@ walk_with_link <- function(x, y, weights, foldid, factors, power, flat_below, fa
   )
 }
 
-tune_with_link <- function(x, y, weights, foldid, gamma, family) {
-  folds <- c(seq_len(max(foldid)), 0)
-  initial <- walk_with_link(x, y, weights, foldid, rep(list(rep(1, ncol(x))), length(folds)), 1, Inf, family)
-  factors <- Map(function(fold, beta) {
-    train <- foldid != fold
-    effects <- beta[, first_least(initial$cvm)] * standardise(x[train, , drop = FALSE], which(train), weights[train])$scales
-    ifelse(is.finite(effects) & abs(effects) > 1e-12, 1 / abs(effects)^gamma, Inf)
-  }, folds, initial$b)
-  whole <- factors[[length(folds)]]
-  flat_below <- max(0, whole[is.finite(whole)])^(-(1 + gamma) / gamma) / 10
-  list(initial = initial, final = walk_with_link(x, y, weights, foldid, factors, 1 + gamma, flat_below, family), penalty.factor = whole)
+#' Standardise the coefficients of a fit to the rows `train`. What is only rounding error becomes 0.
+effects_with_link <- function(beta, x, weights, train) {
+  effects <- beta * standardise(x[train, , drop = FALSE], which(train), weights[train])$scales
+  ifelse(is.finite(effects) & abs(effects) > 1e-12, effects, 0)
 }

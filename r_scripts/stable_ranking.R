@@ -12,26 +12,27 @@ draw_resamples <- function(n, n_boot, nfolds = 10, foldid = NULL, seed = NULL) {
 }
 
 #' The effects that the adaptive Lasso finds on one resample's distinct rows, weighted by their counts.
-resample_effects <- function(resample, x, y, weights, tuning, gamma, family = "gaussian") {
+resample_effects <- function(resample, x, y, weights, tuning, gamma, family = "gaussian", ...) {
   rows <- resample$rows
   y <- rows_of(y, rows)
   trainable <- vapply(unique(resample$foldid), function(fold) can_fit(rows_of(y, resample$foldid != fold), family), TRUE)
   if (max(resample$foldid) < 2 || !all(trainable)) return(numeric(ncol(x)))
   weights <- weights[rows] * resample$counts
-  adaptive_lasso(x[rows, , drop = FALSE], y, weights, tuning, gamma, foldid = resample$foldid, family = family)$effects
+  adaptive_lasso(x[rows, , drop = FALSE], y, weights, tuning, gamma, foldid = resample$foldid, family = family, ...)$effects
 }
 
 #' Rank columns by how often the adaptive Lasso selects them, and then by their mean effect.
 #'
 #' @param n_boot The number of resamples.
 #' @param inputs For each column, the input it belongs to. An input is selected when any of its columns is.
+#' @param ... `parents`, if there are higher terms.
 #' @inheritParams adaptive_lasso
 #' @return `table`, best first; `effects`, resamples by columns; and `resamples`, the rows that each drew.
 stable_ranking <- function(x, y, n_boot = 100, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
                            foldid = NULL, seed = NULL, family = "gaussian",
-                           inputs = colnames(x, do.NULL = FALSE, prefix = "V")) {
+                           inputs = colnames(x, do.NULL = FALSE, prefix = "V"), ...) {
   resamples <- draw_resamples(nrow(x), n_boot, nfolds, foldid, seed)
-  effects <- do.call(rbind, lapply(resamples, resample_effects, x, y, weights, tuning, gamma, family))
+  effects <- do.call(rbind, lapply(resamples, resample_effects, x, y, weights, tuning, gamma, family, ...))
   sizes <- rowsum(t(abs(effects)), inputs, reorder = FALSE)
   table <- data.frame(name = rownames(sizes), frequency = rowMeans(sizes > 0), mean_abs_effect = rowMeans(sizes))
   table <- table[order(-table$frequency, -table$mean_abs_effect), ]

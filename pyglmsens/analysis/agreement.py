@@ -179,10 +179,9 @@ def adaptive_checks(ours: AdaptiveFit, theirs: AdaptiveFit, yardstick: Yardstick
         and not task.problem.is_sparse
         and task.options.tuning != "glmnet"
         and not any("folds" in name or "sequence" in name for name in failed)
+        and differ_only_where_tied(task.given, ours.initial, theirs.initial, task.options.tuning)
     ):
-        unit = yardstick.y_scale if task.options.tuning == "paper" else 1.0
-        if differ_only_where_tied(task.given, ours.initial, theirs.initial, unit):
-            return excused(first + second, 0.0, "The Lasso has more than one solution on these rows.")
+        return excused(first + second, 0.0, "The Lasso has more than one solution on these rows.")
     # Stage 2's weights come from the lambda that stage 1 chose.
     if first[-1].verdict == "near-tie" and first[-1].gap is not None:
         second = excused(second, first[-1].gap, "This follows from the near-tie in stage 1.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.arrays import Bools, Floats
+from pyglmsens.core.hierarchy import first_factors, inverse_sizes, second_factors
 from pyglmsens.core.likelihoods import evaluate
 from pyglmsens.core.options import PathOptions, check_path_options
 from pyglmsens.core.path import GlmnetPath
@@ -94,7 +95,10 @@ def adaptive_violation(fit: AdaptiveFit) -> float:
     first = fit.cv.index_min if tuning == "paper" else fit.initial.index_min
     unit = problem.response_scale() if tuning == "paper" else 1.0
     sizes = np.abs(fit.initial.fit.beta[:, first]) * (1.0 if tuning == "glmnet" else fit.scales / (unit or 1.0))
-    weighted = options.with_factors(np.divide(1, sizes**gamma, out=np.full(len(sizes), np.inf), where=sizes > 0))
+    weighted = options.with_factors(inverse_sizes(sizes, gamma))
+    if tuning == "foldwise":
+        weighted = options.with_factors(second_factors(problem, sizes, gamma))
+        options = options.with_factors(first_factors(problem))
     if tuning == "glmnet":
         weighted = weighted.with_factors(weighted.rescaled_factors)
     return max(

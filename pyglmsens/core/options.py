@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,7 +45,7 @@ class PathOptions:
         """What glmnet divides the factors by. Excluded columns count as 1."""
         return float(np.where(np.isinf(self.penalty_factor), 1.0, self.penalty_factor).mean())
 
-    @cached_property
+    @property
     def rescaled_factors(self) -> Floats:
         """The factors as glmnet applies them, summing to p."""
         return self.penalty_factor / self.mean_factor

@@ -30,6 +30,8 @@ class Problem:
     family: Family
     inputs: Inputs
     row_labels: pd.Index
+    # With higher terms, (p, 2): the two columns that each is a product of. A first-order term has itself twice.
+    parents: Ints | None = None
 
     @property
     def n_rows(self) -> int:
@@ -103,7 +105,8 @@ class Problem:
 
     def on_columns(self, chosen: Ints) -> "Problem":
         names = self.inputs.column_names
-        return replace(self, X=self.X[:, chosen], inputs=Inputs(len(chosen), tuple(names[j] for j in chosen), {}))
+        inputs = Inputs(len(chosen), tuple(names[j] for j in chosen), {})
+        return replace(self, X=self.X[:, chosen], inputs=inputs, parents=None)
 
     def for_response(self, y: Any) -> "Problem":
         """Swap in another response, keeping what is known about the columns."""

@@ -110,7 +110,8 @@ class Terms:
             return problem
         X = self.values(problem.X, np.arange(len(self)))
         X[:, : problem.n_columns] = problem.X
-        return replace(problem, X=X, inputs=Inputs(len(self), self.names, {}))
+        parents = np.where(self.powers.sum(axis=1, keepdims=True) > 1, self.columns, np.arange(len(self))[:, None])
+        return replace(problem, X=X, inputs=Inputs(len(self), self.names, {}), parents=parents)
 
     def polynomial(self, intercept: float, beta: Floats) -> tuple[float, Floats]:
         """Convert a fit to the expanded problem into its value at the centres and its coefficient of each term."""

@@ -8,6 +8,7 @@ import numpy as np
 from pyglmsens.core.adaptive import Stages
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.folds import FoldPlan, Resample
+from pyglmsens.core.hierarchy import first_factors, inverse_sizes, second_factors
 from pyglmsens.core.options import AdaptiveOptions, CVOptions, check_path_options
 from pyglmsens.core.problem import Problem
 from pyglmsens.core.workers import Workers, share_out, start_workers
@@ -18,16 +19,14 @@ from pyglmsens.native.paths import ExactPath
 _PAPER_GRID_LENGTH = 100
 
 
-def _factors(coefficients: Floats, gamma: float) -> Floats:
-    with np.errstate(divide="ignore", over="ignore"):
-        return 1 / np.abs(coefficients) ** gamma
-
-
 def _foldwise(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
-    first = sets.walk(sets.lasso_paths([np.ones(sets.problem.n_columns)] * len(sets.subs)))
+    first = sets.walk(sets.lasso_paths([first_factors(sets.problem)] * len(sets.subs)))
     # Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
-    paths = sets.lasso_paths([_factors(lasso.standardised(first.best), gamma) for lasso in first.paths])
-    return first, sets.walk(paths, 1 + gamma, first.smallest_effect ** (1 + gamma) / 10)
+    effects = [lasso.standardised(first.best) for lasso in first.paths]
+    factors = [second_factors(sets.problem, own, gamma) for own in effects]
+    # The error may lie flat until the last of the chosen columns enters.
+    last_entry = (np.abs(effects[-1]) / factors[-1])[effects[-1] != 0].min(initial=np.inf)
+    return first, sets.walk(sets.lasso_paths(factors), 1 + gamma, last_entry / 10)
 
 
 def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
@@ -41,7 +40,7 @@ def _paper(sets: Lockstep, gamma: float) -> tuple[Stage, Stage]:
         lasso, adaptive = pair
         lasso.solve(lambdas, slice(len(lambdas)))
         for k in range(len(lambdas)):
-            adaptive.penalise(_factors(lasso.standardised(k) / (y_scale or 1.0), gamma))
+            adaptive.penalise(inverse_sizes(lasso.standardised(k) / (y_scale or 1.0), gamma))
             adaptive.solve(lambdas, slice(k, k + 1))
 
     sets.workers.map(follow, zip(lassos, adaptives, strict=True), "Cross-validating")
@@ -57,7 +56,7 @@ def _glmnet_recipe(problem: Problem, gamma: float, foldid: Ints, seed: int, work
         problem.family.measure(), grouped=problem.n_rows >= 3 * int(foldid.max()) or problem.family.is_cox, keep=True
     )
     initial = cross_validate_on(problem, path, cv, foldid, seed, workers)
-    factors = _factors(initial.fit.beta[:, initial.index_min], gamma)
+    factors = inverse_sizes(initial.fit.beta[:, initial.index_min], gamma)
     final = cross_validate_on(problem, path.with_factors(factors), cv, foldid, seed, workers)
     return Stages(initial, final, factors)
 
@@ -69,9 +68,11 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
             return _glmnet_recipe(problem, options.gamma, foldid, plan.seed, workers)
         sets = Lockstep(problem, foldid, workers)
         first, second = _EXACT_TUNINGS[options.tuning](sets, options.gamma)
-        whole = sets.subs[-1]
-        unit, source = (whole.y_scale or 1.0, second.best) if options.tuning == "paper" else (1.0, first.best)
-        factors = _factors(first.paths[-1].standardised(source) / unit, options.gamma)
+        if options.tuning == "paper":
+            unit = sets.subs[-1].y_scale or 1.0
+            factors = inverse_sizes(first.paths[-1].standardised(second.best) / unit, options.gamma)
+        else:
+            unit, factors = 1.0, second_factors(problem, first.paths[-1].standardised(first.best), options.gamma)
         return Stages(sets.result(first, plan.seed, unit), sets.result(second, plan.seed, unit), factors)
 
 

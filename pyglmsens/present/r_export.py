@@ -23,6 +23,8 @@ from pyglmsens.core.result import Result
 from pyglmsens.present.pages import TEMPLATES
 from pyglmsens.r import arguments, installation
 
+_READ_FROM_FILES = ("weights", "offset", "parents")
+
 
 def r_text(text: str) -> str:
     """Return an R string literal in plain ASCII, in which no character of ``text`` can act."""
@@ -39,9 +41,8 @@ def _r_value(value: Any) -> str:
 
 
 def _r_arguments(values: dict[str, Any]) -> str:
-    # Values per row are columns of the data file.
     given = {name: value for name, value in values.items() if value is not None}
-    return "".join(f", {name} = {name if name in ('weights', 'offset') else _r_value(v)}" for name, v in given.items())
+    return "".join(f", {name} = {name if name in _READ_FROM_FILES else _r_value(v)}" for name, v in given.items())
 
 
 def _csv(columns: dict[str, Any]) -> str:
@@ -50,7 +51,7 @@ def _csv(columns: dict[str, Any]) -> str:
     return text.getvalue()
 
 
-def _numbered(rows: Floats) -> dict[str, Floats]:
+def _numbered(rows: Any) -> dict[str, Floats]:
     """Label columns by position. Their names live in the script, where a spreadsheet cannot run them."""
     return {f"x{j + 1}": row for j, row in enumerate(rows)}
 
@@ -100,6 +101,9 @@ def _files(parts: list[Any]) -> dict[str, str]:
             files["folds.csv"] = _csv({"fold": part.foldid})
         else:
             settings = {"tuning": task.options.tuning, "gamma": task.options.gamma, "nfolds": task.plan.nfolds}
+            if problem.parents is not None:
+                settings["parents"] = problem.parents
+                files["parents.csv"] = _csv(_numbered(problem.parents.T + 1))
             folds = np.zeros(problem.n_rows)
             folds[problem.weighted_rows] = task.plan.draw(task.problem.n_rows)
             files["adaptive_folds.csv"] = _csv({"fold": folds})
@@ -118,6 +122,7 @@ def _files(parts: list[Any]) -> dict[str, str]:
         calls=calls,
         plan=plan,
         has_offset=problem.offset is not None,
+        has_parents=problem.parents is not None,
         has_aliases=bool(problem.redundancy.aliases),
         tolerances=tolerances,
     )

@@ -60,7 +60,8 @@ def cv_arguments(cv: CVOptions) -> dict[str, Any]:
 
 
 def adaptive_arguments(problem: Problem, options: AdaptiveOptions) -> dict[str, Any]:
-    return {"weights": problem.weights, "tuning": options.tuning, "gamma": options.gamma, "family": problem.family.name}
+    parents = None if problem.parents is None else problem.parents + 1
+    return {"weights": problem.weights, **vars(options), "family": problem.family.name, "parents": parents}
 
 
 def fold_arguments(plan: FoldPlan) -> dict[str, Any]:
