@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pyglmsens.data import office
+from pyglmsens.core.errors import InputError, listed
+from pyglmsens.data import office, triga
 from pyglmsens.data.space import InputSpace
 
 
@@ -29,15 +30,36 @@ def checksum(design: pd.DataFrame) -> str:
     return hashlib.sha256(np.ascontiguousarray(design, "<f4").data).hexdigest()
 
 
+def _verified(design: pd.DataFrame, expected: str) -> pd.DataFrame:
+    if checksum(design) != expected:
+        raise RuntimeError("The rebuilt inputs are not those that were simulated. Reinstall pyglmsens.")
+    return design
+
+
 def building() -> Dataset:
     """Return EnergyPlus runs of a ten-storey office with 1106 uncertain inputs, and its annual energy use."""
-    inputs = InputSpace(office.ranges())
-    design, y = office.design(inputs), pd.read_csv(office.OUTPUTS).energy_mwh
-    if checksum(design) != office.CHECKSUM:
-        raise RuntimeError("The rebuilt inputs are not those that were simulated. Reinstall pyglmsens.")
+    inputs, y = InputSpace(office.ranges()), pd.read_csv(office.OUTPUTS).energy_mwh
     description = (
         f"{len(y)} EnergyPlus 25.2 runs of a generated ten-storey office in Chicago (TMY3 weather), with "
-        f"{design.shape[1]} uncertain inputs from a Latin hypercube. energy_mwh is the energy bought for lighting, "
+        f"{len(inputs.names)} uncertain inputs from a Latin hypercube. energy_mwh is the energy bought for lighting, "
         "equipment, heating and cooling, simulated for a week of each season and scaled to a year."
     )
-    return Dataset(design.head(len(y)), y, inputs, description)
+    return Dataset(_verified(office.design(inputs), office.CHECKSUM).head(len(y)), y, inputs, description)
+
+
+def pin_cell(*, runs: int = triga.REFERENCE_RUNS) -> Dataset:
+    """Return OpenMC runs of a TRIGA pin cell with 23 uncertain inputs, and its multiplication factor k.
+
+    ``runs`` chooses among separate Latin hypercubes of 50, 100, 150, 200, 250, 299 and 2000 runs.
+    """
+    if runs not in triga.CHECKSUMS:
+        raise InputError(f"No design has {runs!r} runs. Choose from: {listed(sorted(triga.CHECKSUMS))}.")
+    outputs = pd.read_csv(triga.outputs(int(runs)))
+    description = (
+        f"{len(outputs)} OpenMC 0.16.0 runs of a TRIGA pin cell, with 6 geometric and 17 material inputs from a Latin "
+        f"hypercube within {triga.SPREAD:.0%} of their nominal values. k is the lattice's multiplication factor, with "
+        f"Monte Carlo noise of {outputs.k_sd.mean():.4f}. The cross sections mix ENDF/B-VII.1, FENDL-3.1d, JENDL-3.3 "
+        "and TENDL-2019 at 294 K, and suit no safety calculation."
+    )
+    design = _verified(triga.design(int(runs)), triga.CHECKSUMS[runs])
+    return Dataset(design.head(len(outputs)), outputs.k, triga.inputs(), description)

@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 import typer
+from matplotlib import ticker
 from matplotlib.figure import Figure
 from sklearn import metrics
 from sklearn.linear_model import orthogonal_mp
@@ -15,8 +16,13 @@ from sklearn.linear_model import orthogonal_mp
 import pyglmsens as gs
 from pyglmsens.core.arrays import Floats
 from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, RED
+from validation.workloads import markdown
 
-_HELD_OUT = 2000  # the first runs; their order is random
+# The runs' order is random. The last 2000 judge, and training sets are those just before them: so up to 2200 runs
+# none is among the first 3800, on which the default's settings were chosen.
+_TRAINING = 6000
+_TABLES = ((1, 1600), (2, 2500))  # the degree and runs of the paper's two tables
+_SECONDS_A_RUN = 0.9  # EnergyPlus, on one core
 _SIZES = (200, 400, 800, 1600, 2500, 4000, 6000)
 _RANKED_SIZES, _RANKED_SETS = (200, 800), 3
 _METHODS = {
@@ -28,18 +34,28 @@ _METHODS = {
 }
 
 
+def _mape(predicted: Floats, y: pd.Series) -> float:
+    return 100 * np.abs(predicted / y[_TRAINING:] - 1).mean()
+
+
 def errors(X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     rows = []
     for degree, n, (name, options) in product((1, 2), _SIZES, _METHODS.items()):
-        if n <= len(y) - _HELD_OUT:
-            train, start = slice(_HELD_OUT, _HELD_OUT + n), time.perf_counter()
-            study = gs.analyze(X[train], y[train], degree=degree, n_boot=0, seed=1, **options)
-            seconds, mape = (
-                time.perf_counter() - start,
-                100 * np.abs(study.predict(X[:_HELD_OUT]) / y[:_HELD_OUT] - 1).mean(),
-            )
-            rows.append((degree, n, name, mape, np.count_nonzero(study.fit.beta), seconds))
+        train, start = slice(_TRAINING - n, _TRAINING), time.perf_counter()
+        study = gs.analyze(X[train], y[train], degree=degree, n_boot=0, seed=1, **options)
+        seconds = time.perf_counter() - start
+        mape = _mape(study.predict(X[_TRAINING:]), y)
+        rows.append((degree, n, name, mape, np.count_nonzero(study.fit.beta), seconds))
     return pd.DataFrame(rows, columns=["degree", "n", "method", "MAPE, %", "Terms selected", "Seconds"])
+
+
+def variants(X: pd.DataFrame, y: pd.Series) -> None:
+    """Print what two other settings of the adaptive Lasso give in the paper's two tables."""
+    squares = np.hstack([X, (X - X.mean()) ** 2])
+    for name, columns, n, gamma in (("gamma=0.5", X.to_numpy(), 1600, 0.5), ("all terms alike", squares, 2500, 1.0)):
+        train = slice(_TRAINING - n, _TRAINING)
+        fit = gs.adaptive_lasso(columns[train], y[train], gamma=gamma, seed=1)
+        print(f"{name}, {n} runs: MAPE {_mape(fit.predict(columns[_TRAINING:]), y):.3f}, {len(fit.selected)} terms")
 
 
 def _omp_scores(X: pd.DataFrame, y: pd.Series) -> Floats:
@@ -80,6 +96,9 @@ def draw_errors(table: pd.DataFrame) -> Figure:
             ax.set(ylabel=measure, title=title, xlabel="Runs" if degree == 2 else "")
             ax.set_xticks(table.n.unique(), map(str, table.n.unique()), fontsize=8)
             ax.set_xticks([], minor=True)
+            ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            ax.yaxis.set_major_formatter("{x:g}")
+            ax.yaxis.set_minor_formatter("")
     axes[0, 0].legend(fontsize=8, frameon=False)
     return figure
 
@@ -103,7 +122,11 @@ def main(figures: Annotated[Path, typer.Option(help="The folder for the figures.
     print(f"Four weeks over years: {ratio.mean():.4f} ± {ratio.std():.4f}, correlation {data.y.corr(years):.4f}")
     gs.analyze(data.X.iloc[:50, :5], data.y[:50], method="omp", n_boot=1)  # loads the engine before any timing
     table, curves = errors(data.X, data.y), roc_curves(data.X, data.y)
-    print(table.pivot(index=["degree", "n"], columns="method").T.round(3).to_string())
+    for degree, n in _TABLES:
+        print(f"Degree {degree}, {n} runs, which took {n * _SECONDS_A_RUN / 3600:.1f} core-hours to simulate")
+        print(markdown(table[(table.degree == degree) & (table.n == n)].set_index("method").iloc[:, 2:]))
+    print(table.pivot(index=["degree", "n"], columns="method", values="MAPE, %").round(3).to_string())
+    variants(data.X, data.y)
     print(pd.DataFrame({"AUC": np.trapezoid(curves, curves.index, axis=0), "tpr at fpr 0.1": curves.iloc[20]}).round(3))
     figures.mkdir(exist_ok=True)
     draw_errors(table).savefig(figures / "building-errors.png", dpi=90)

@@ -1,0 +1,1 @@
+"""Zheng and McClarren's study, on a TRIGA pin cell in OpenMC."""
