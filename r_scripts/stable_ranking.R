@@ -11,12 +11,17 @@ draw_resamples <- function(n, n_boot, nfolds = 10, foldid = NULL, seed = NULL) {
   })
 }
 
+#' Whether a resample holds enough of each outcome to be cross-validated.
+can_resample <- function(resample, y, family) {
+  y <- rows_of(y, resample$rows)
+  all(vapply(unique(resample$foldid), function(fold) can_fit(rows_of(y, resample$foldid != fold), family), TRUE))
+}
+
 #' The effects that the adaptive Lasso finds on one resample's distinct rows, weighted by their counts.
 resample_effects <- function(resample, x, y, weights, tuning, gamma, family = "gaussian", ...) {
+  if (max(resample$foldid) < 2 || !can_resample(resample, y, family)) return(numeric(ncol(x)))
   rows <- resample$rows
   y <- rows_of(y, rows)
-  trainable <- vapply(unique(resample$foldid), function(fold) can_fit(rows_of(y, resample$foldid != fold), family), TRUE)
-  if (max(resample$foldid) < 2 || !all(trainable)) return(numeric(ncol(x)))
   weights <- weights[rows] * resample$counts
   adaptive_lasso(x[rows, , drop = FALSE], y, weights, tuning, gamma, foldid = resample$foldid, family = family, ...)$effects
 }
@@ -33,7 +38,8 @@ stable_ranking <- function(x, y, n_boot = 100, weights = rep(1, nrow(x)), tuning
                            inputs = colnames(x, do.NULL = FALSE, prefix = "V"), ...) {
   resamples <- draw_resamples(nrow(x), n_boot, nfolds, foldid, seed)
   effects <- do.call(rbind, lapply(resamples, resample_effects, x, y, weights, tuning, gamma, family, ...))
-  sizes <- rowsum(t(abs(effects)), inputs, reorder = FALSE)
+  fitted <- vapply(resamples, can_resample, TRUE, y, family)
+  sizes <- rowsum(t(abs(effects[fitted | !any(fitted), , drop = FALSE])), inputs, reorder = FALSE)
   table <- data.frame(name = rownames(sizes), frequency = rowMeans(sizes > 0), mean_abs_effect = rowMeans(sizes))
   table <- table[order(-table$frequency, -table$mean_abs_effect), ]
   rownames(table) <- NULL

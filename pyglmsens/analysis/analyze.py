@@ -69,7 +69,7 @@ def _repeat_notes(problem: Problem) -> list[str]:
     if problem.copies is None:
         return []
     repeats = counted(problem.n_rows - problem.n_distinct, "exact repeat")
-    return [f"The runs hold {repeats} of others. Copies are held out together, but still count twice in the fit."]
+    return [f"The runs hold {repeats} of others. Copies add weight in the fit, but not evidence in tests."]
 
 
 def _nominal_response(given: Any, response: str, data: Prepared, fit: Fit) -> float | None:
@@ -188,7 +188,7 @@ def analyze(
         fit = fit_by(method, data.expanded, seed, n_jobs, nfolds=nfolds, tuning=tuning, backend=backend)
         y0, ranking = _nominal_response(y_nominal, runs.response, data, fit), None
         if n_boot:
-            plan = honest_folds(data.expanded, 10 if nfolds is None else nfolds, None, seed)
+            plan = honest_folds(data.expanded, nfolds, None, seed)
             ranking = rank(adaptive_task(data.expanded, plan, tuning), n_boot, data.terms, backend, n_jobs)
         # What the terms inherit from a constant or aliased input has been said of the input.
         own_notes = [note for note in fit.notes if not (data.problem.notes and note in data.expanded.notes)]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import product
 from typing import Any
 
@@ -18,7 +17,7 @@ from pyglmsens.core.errors import ConvergenceWarning, InputError, collected_warn
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import honest_folds, shuffled_rows
 from pyglmsens.core.limits import require_room
-from pyglmsens.core.problem import Problem, check_problem
+from pyglmsens.core.problem import Problem
 from pyglmsens.core.random import RRandom, checked_seed
 from pyglmsens.core.result import Result
 from pyglmsens.core.summary import Summary, number
@@ -26,7 +25,7 @@ from pyglmsens.core.workers import Workers, share_out
 from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import reference_estimates, significant
 from pyglmsens.models.adaptive_lasso import adaptive_task
-from pyglmsens.models.methods import NAMES, fit_by
+from pyglmsens.models.methods import NAMES, fit_by, load_engine
 
 _KEYS = ["method", "n", "repeat"]
 
@@ -93,12 +92,6 @@ def _sizes(fit: Fit, data: Prepared) -> Floats:
     return data.terms.polynomial(fit.intercept, fit.beta)[1] if data.is_relative else fit.effects
 
 
-@cache
-def _load_engine() -> None:
-    """Make a first fit, so that loading the solver does not count as a method's time."""
-    fit_by("lasso", check_problem(np.arange(10.0), np.arange(10.0) ** 2), 0, 1)
-
-
 @dataclass(frozen=True, eq=False)
 class _Judge:
     data: Prepared
@@ -112,7 +105,7 @@ class _Judge:
         """Return the rows of the three tables for one method on some runs."""
         (method, rows), kinds = job, self.data.terms.kinds
         train = self.data.expanded.on_rows(rows)
-        _load_engine()
+        load_engine("native")
         with collected_warnings() as caught:
             start = time.perf_counter()
             sizes, measures = self._ranked(train) if method == "stable_ranking" else self._fitted(method, train)
@@ -139,7 +132,7 @@ class _Judge:
         return np.abs(_sizes(fit, self.data)), measures
 
     def _ranked(self, train: Problem) -> tuple[Floats, dict[str, float]]:
-        task = adaptive_task(train, honest_folds(train, 10, None, self.seed))
+        task = adaptive_task(train, honest_folds(train, None, None, self.seed))
         found = np.abs(rank(task, self.n_boot, self.data.terms, "native", self.n_jobs).effects)
         # The mean size, shrunk below one resample's worth, only breaks ties.
         return found.mean(axis=0) / (2 * found.max() or 1.0) + (found > 0).sum(axis=0), {}

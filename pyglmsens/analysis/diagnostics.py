@@ -54,7 +54,8 @@ class Diagnostics(Result):
 
 @serial_blas
 def diagnose(study: Study, n_splits: int, n_jobs: int | None) -> Diagnostics:
-    problem, terms = study.problem, study.terms
+    # An exact repeat is no new evidence, and would make every error look smaller.
+    problem, terms = study.problem.without_repeats(), study.terms
     expanded = replace(
         problem, X=terms.values(problem.X, np.arange(len(terms))), inputs=Inputs(len(terms), terms.names, {})
     )

@@ -23,6 +23,7 @@ from pyglmsens.models.engines import engine
 
 def frequency_table(sizes: Floats, names: tuple[str, ...]) -> pd.DataFrame:
     """Rank by how often ``sizes`` (resamples by names) is nonzero, and then by its mean."""
+    sizes = sizes if len(sizes) else np.zeros((1, len(names)))
     frequency, mean_size = (sizes > 0).mean(axis=0), sizes.mean(axis=0)
     order = np.lexsort((-mean_size, -frequency))
     columns = {
@@ -44,6 +45,7 @@ class Ranking(Result):
 
     effects: Floats  # (n_boot, terms): the change in y for one standard deviation of each term
     resamples: Ints  # (n_boot, n): 0-based rows
+    fitted: Bools  # by resample. One with too few events to fit has no effects, and does not count in frequencies
     terms: Terms
     task: AdaptiveTask
 
@@ -67,12 +69,18 @@ class Ranking(Result):
     @property
     def table(self) -> pd.DataFrame:
         """The inputs, best first: ``rank``, ``frequency``, its Monte Carlo error, and the mean size of the effect."""
-        return frequency_table(self._sizes, self.terms.inputs.names)
+        return frequency_table(self._sizes[self.fitted], self.terms.inputs.names)
 
     @property
     def term_table(self) -> pd.DataFrame:
         """The same for each term or level."""
-        return frequency_table(np.abs(self.effects), self.terms.names)
+        return frequency_table(np.abs(self.effects[self.fitted]), self.terms.names)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.fitted.all():
+            return ()
+        return (f"With so rare an outcome, only {self.fitted.sum()} of the resamples could be fitted and counted.",)
 
     def summary(self) -> Summary:
         shown = self.table.head(MOST_ROWS_SHOWN)
@@ -85,13 +93,17 @@ class Ranking(Result):
         more = [f"{hidden} more are in .table."] if hidden else []
         settings = f"{self.task.options.tuning} tuning, seed {self.seed}"
         heading = f"Stable ranking over {counted(self.n_boot, 'resample')} ({settings})"
-        return Summary([heading], [table], (*more, *self.task.given.notes))
+        return Summary([heading], [table], (*more, *self.notes, *self.task.given.notes))
 
 
 def rank(task: AdaptiveTask, n_boot: int, terms: Terms, backend: str, n_jobs: int | None) -> Ranking:
     require_room(n_boot * sum(task.problem.X.shape), f"{n_boot:,} resamples", "Lower n_boot.")
     drawn, effects = engine(backend).bootstrap(task.problem, task.options, task.plan, n_boot, n_jobs)
-    return Ranking(effects, task.given.weighted_rows[drawn], terms, task)
+    fitted = effects.any(axis=1) | task.problem.family.is_gaussian
+    if not fitted.all():
+        resamples = task.plan.draw_resamples(task.problem.n_rows, n_boot)
+        fitted = np.array([one.training_data(task.problem) is not None for one in resamples])
+    return Ranking(effects, task.given.weighted_rows[drawn], fitted, terms, task)
 
 
 def stable_ranking(

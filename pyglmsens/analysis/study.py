@@ -100,7 +100,7 @@ class Study(Result):
             ends = [self.terms.polynomial(0.0, self.fit.posterior[end].to_numpy())[1] for end in ("lower", "upper")]
             table["lower"], table["upper"] = np.sort(np.array(ends) / (self.y_nominal or 1.0), axis=0)
         if self.ranking is not None:
-            table["frequency"] = (self.ranking.effects != 0).mean(axis=0)
+            table["frequency"] = self.ranking.term_table.frequency[list(self.terms.names)].to_numpy()
         return pd.DataFrame(table, index=pd.Index(self.terms.names, name="term"))
 
     @property
@@ -160,7 +160,7 @@ class Study(Result):
     @property
     def cautions(self) -> tuple[str, ...]:
         """Why the ranking may mislead."""
-        table, found = self.table, []
+        table, found = self.table, list(self.ranking.notes if self.ranking else ())
         if self.cv_r2 < _POOR_FIT and self.problem.family.is_gaussian:
             found.append("Much of the variance is unexplained, so inputs that matter may be missing.")
         if self.ranking is not None and len(unsure := table.index[table.selected & (table.frequency < SURE)]):
@@ -170,7 +170,7 @@ class Study(Result):
     @property
     def refit_terms(self) -> Ints:
         """The selected terms, or as many of the largest as least squares can check."""
-        count = min(np.count_nonzero(self.fit.beta), 2 * (self.n_runs - 1) // 3, _LARGEST_REFIT)
+        count = min(np.count_nonzero(self.fit.beta), 2 * (self.problem.n_distinct - 1) // 3, _LARGEST_REFIT)
         return np.sort(np.argsort(-np.abs(self.fit.effects), kind="stable")[:count])
 
     @cached_property
@@ -240,11 +240,11 @@ class Study(Result):
 
         return validate_study(self, whole_number(n_boot, "n_boot", least=0), n_jobs)
 
-    def report(self, path: FilePath, *, validation: "Validation | None" = None) -> Path:
+    def report(self, path: FilePath, *, validation: "Validation | None" = None, n_jobs: int | None = None) -> Path:
         """Write a self-contained HTML report, and return its path. Pass ``study.validate()`` to include it."""
         from pyglmsens.present.reports import write_report
 
-        return write_report(self, path, validation)
+        return write_report(self, path, validation, n_jobs)
 
     def export(self, path: FilePath, *, table: str = "inputs") -> Path:
         """Write ``.table`` and ``.coefficients`` to an xlsx workbook, or one (``"inputs"``, ``"terms"``) to CSV."""

@@ -2,10 +2,8 @@
 
 import platform
 import time
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -23,7 +21,7 @@ from pyglmsens.core import checks
 from pyglmsens.core.adaptive import AdaptiveFit
 from pyglmsens.core.arrays import Ints
 from pyglmsens.core.cv import CVResult
-from pyglmsens.core.errors import FitWarning, InputError, counted
+from pyglmsens.core.errors import InputError, collected_warnings, counted
 from pyglmsens.core.families import family_named
 from pyglmsens.core.folds import FoldPlan, honest_folds
 from pyglmsens.core.options import check_path_options
@@ -38,6 +36,7 @@ from pyglmsens.data.runs import one_response
 from pyglmsens.data.terms import Terms, make_terms
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
 from pyglmsens.models.glmnet import cross_validate, cv_task, fit_path
+from pyglmsens.models.methods import load_engine
 from pyglmsens.r import session
 
 
@@ -129,19 +128,10 @@ class Validation(Result):
         return Summary([self.verdict, scope], [table], (*remarks, *self.notes))
 
 
-@cache
-def _warm_up(backend: str) -> None:
-    """Load the engine, so that timings show its work and not its start."""
-    X = np.sin(np.arange(60.0) ** 2).reshape(30, 2)
-    task = cv_task(check_problem(X, X[:, 0] + np.cos(np.arange(30))), nfolds=3, seed=1)
-    cross_validate(task, backend, 1)
-    fit_adaptive(adaptive_task(task.problem, task.plan), backend, 1)
-
-
 def _run(
     task: CVTask, adaptive: AdaptiveTask | None, terms: Terms, n_boot: int, backend: str, n_jobs: int | None
 ) -> Side:
-    _warm_up(backend)
+    load_engine(backend)
     seconds = {}
 
     def timed(name: str, function: Any, *arguments: Any) -> Any:
@@ -178,7 +168,7 @@ def _training_set_checks(task: CVTask, foldid: Ints) -> list[Check]:
     problems = [task.problem.on_rows(np.flatnonzero(foldid != fold)) for fold in np.unique(foldid)]
     detail, found = "The largest violation of the optimality conditions in any training set.", []
     for name, backend in (("native", "native"), ("R", "r")):
-        with warnings.catch_warnings(action="ignore", category=FitWarning):
+        with collected_warnings():
             paths = [fit_path(PathTask(problem, task.options), backend) for problem in problems]
         worst = max(map(optimality.mirror_violation, problems, repeat(task.options), paths))
         bound = max(ITERATED.value / 10, task.options.thresh**0.5 * max(path.df.max() for path in paths))
@@ -190,7 +180,7 @@ def _refitted(task: AdaptiveTask, b: int, n_jobs: int | None) -> list[Check]:
     resample = task.plan.draw_resamples(task.problem.n_rows, b + 1)[b]
     problem = task.problem.on_rows(resample.rows, resample.counts)
     one = AdaptiveTask(problem, problem, task.options, FoldPlan(int(resample.foldid.max()), resample.foldid, 0))
-    with warnings.catch_warnings(action="ignore", category=FitWarning):
+    with collected_warnings():
         ours, theirs = (fit_adaptive(one, backend, n_jobs) for backend in ("native", "r"))
     return agreement.adaptive_checks(ours, theirs, Yardstick(problem, problem.family.measure(), ours.initial.fit))
 

@@ -8,7 +8,13 @@ from pyglmsens import __version__
 from pyglmsens.cli import analyze, design, validate
 from pyglmsens.cli.shell import guarded
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for command in (analyze.demo, analyze.analyze, validate.validate, design.sample, design.compare, validate.doctor):
     app.command()(guarded(command))
 

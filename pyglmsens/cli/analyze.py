@@ -57,7 +57,7 @@ def demo(
     study = gs.analyze(office.X[:_DEMO_RUNS], office.y[:_DEMO_RUNS], n_boot=n_boot, seed=seed, n_jobs=n_jobs)
     _show({study.response: study}, {}, json, top)
     if report:
-        tell(f"Wrote {study.report(report)}")
+        tell(f"Wrote {study.report(report, n_jobs=n_jobs)}")
 
 
 def analyze(
@@ -139,7 +139,7 @@ def analyze(
     check_outputs([*reports.values(), *rankings.values(), *terms.values()], read)
     for name, study in studies.items():
         written = [
-            report and study.report(reports[name], validation=checked.get(name)),
+            report and study.report(reports[name], validation=checked.get(name), n_jobs=n_jobs),
             export and study.export(rankings[name]),
             export_terms and study.export(terms[name], table="terms"),
             to_r and study.to_r(folders[name]),

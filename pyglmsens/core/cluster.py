@@ -1,9 +1,10 @@
 """Tasks on a Dask cluster, through joblib, wherever ``joblib.parallel_config(backend="dask")`` is in force."""
 
+import logging
+import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
-from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -17,7 +18,6 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _CONNECTION_SECONDS = 10
-_SAME_VERSION = f"Install pyglmsens {pyglmsens.__version__} for the scheduler and every worker."
 
 
 class WorkerDiedError(ClusterError, BrokenExecutor):
@@ -33,6 +33,7 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
 
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # our own errors say it without a traceback
         client = Client(address, timeout=_CONNECTION_SECONDS)
     except ImportError:
         raise ClusterError("A cluster needs Dask: pip install 'dask[distributed]'.") from None
@@ -44,6 +45,10 @@ def connected(address: str | None) -> Iterator[None]:
 
 def is_active() -> bool:
     return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
+
+
+def has_threaded_workers() -> bool:
+    return max(get_active_backend()[0].client.nthreads().values(), default=1) > 1
 
 
 def _backend() -> Any:
@@ -64,10 +69,10 @@ def _backend() -> Any:
     return Backend(client=given.client, wait_for_workers_timeout=given.wait_for_workers_timeout, **given.submit_kwargs)
 
 
-def _as_sent(task: Callable[[Item], Outcome], version: str) -> Callable[[Item], Outcome]:
+def _unpacked(task: bytes, version: str) -> Any:
     if version != pyglmsens.__version__:
         raise ClusterError(f"A worker has pyglmsens {pyglmsens.__version__}. Install {version} for every worker.")
-    return task
+    return pickle.loads(task)
 
 
 def _on_worker(task: Callable[[Any], Outcome], parcel: SimpleNamespace) -> tuple[int, Outcome, list[FitWarning]]:
@@ -77,28 +82,34 @@ def _on_worker(task: Callable[[Any], Outcome], parcel: SimpleNamespace) -> tuple
 
 def as_finished(task: Callable[[Item], Outcome], items: Iterable[Item]) -> Generator[tuple[int, Outcome], None, None]:
     """Yield each item's position and outcome as it ends. The task, with the data it holds, reaches a worker once."""
+    import cloudpickle
     import dask
     from distributed import KilledWorker
 
     backend = _backend()
+    try:
+        packed = cloudpickle.dumps(task)  # as bytes, so that the scheduler need not be able to import a simulator
+    except (TypeError, pickle.PicklingError) as error:
+        raise ClusterError(f"The simulator cannot be sent to a worker ({error}). Define it in a module.") from error
     # Scattered data would die with the workers that hold it. The scheduler can repeat a task.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        shared = backend.client.submit(partial(_as_sent, task, pyglmsens.__version__), pure=False)
+        shared = backend.client.submit(_unpacked, packed, pyglmsens.__version__, pure=False)
     # The parcel keeps joblib from scattering an item that is an array.
     calls = (joblib.delayed(_on_worker)(shared, SimpleNamespace(position=k, item=item)) for k, item in enumerate(items))
+    pool = joblib.Parallel(-1, backend, return_as="generator_unordered", batch_size=1)
     try:
-        for position, outcome, caught in joblib.Parallel(-1, backend, return_as="generator_unordered")(calls):
+        for position, outcome, caught in pool(calls):
             for warning in caught:
                 warn(str(warning), type(warning))
             yield position, outcome
     except KilledWorker as error:
         raise WorkerDiedError("A task killed every worker that tried it. Give the workers more memory.") from error
     except TimeoutError as error:
-        raise ClusterError("The cluster has no workers. Start some with: dask worker ADDRESS.") from error
+        raise ClusterError("The cluster has no workers. Start some with: dask worker ADDRESS --nthreads 1.") from error
     except CancelledError as error:
-        raise ClusterError("The scheduler was lost, or cancelled the work. Restart it and call again.") from error
+        raise ClusterError("The scheduler was lost, or lacks pyglmsens. See its log, and call again.") from error
     except ImportError as error:
-        raise ClusterError(f"A worker could not load the task ({error}). {_SAME_VERSION}") from error
+        raise ClusterError(f"A worker could not load the task ({error}). Install that for every worker.") from error
     finally:
         if backend.client.status == "running":
             shared.cancel()  # and with it all that is still queued

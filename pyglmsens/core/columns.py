@@ -12,6 +12,7 @@ from pandas.api import types
 
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.errors import InputError, counted, listed
+from pyglmsens.core.limits import require_room
 
 INTERCEPT = "(Intercept)"
 
@@ -198,6 +199,7 @@ def as_table(X: Any, n_inputs: int = 1) -> Any:
     if is_sparse(X):
         from scipy.sparse import csc_array
 
+        require_room(X.nnz + sum(X.shape), "X", "Use fewer rows or columns.")
         X = csc_array(X, dtype=np.float64, copy=True)
         X.sum_duplicates()
         return X

@@ -22,6 +22,11 @@ class Resample:
     counts: Ints  # how often each was drawn
     foldid: Ints  # one fold per distinct row: copies split across folds would leak
 
+    def training_data(self, problem: Problem) -> Problem | None:
+        """Return the weighted distinct rows, or None if they hold too little of some outcome to cross-validate."""
+        own = problem.on_rows(self.rows, self.counts)
+        return None if self.foldid.max() < 2 or own.obstacle(self.foldid) else own
+
 
 @dataclass(frozen=True, eq=False)
 class FoldPlan:
@@ -91,13 +96,19 @@ def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: in
     return plan
 
 
-def honest_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
-    """Plan folds for our own procedures, which unlike R keep the copies of a repeated run together."""
-    plan, copies = plan_folds(problem, nfolds, foldid, seed), problem.copies
+def honest_folds(problem: Problem, nfolds: int | None, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
+    """Plan folds for our own procedures, which unlike R keep a repeated run's copies together and rare events apart."""
+    plan, copies = plan_folds(problem, 10 if nfolds is None else nfolds, foldid, seed), problem.copies
     _require_room_for_folds(plan, min(problem.X.shape) ** 2 // 2)  # each keeps a triangular factor
-    if foldid is not None or copies is None:
+    if foldid is not None:
         return plan
-    return _given_folds(plan.draw(problem.n_distinct)[copies], plan.seed)
+    if copies is not None:
+        return _given_folds(plan.draw(problem.n_distinct)[copies], plan.seed)
+    if not problem.family.is_gaussian and problem.obstacle(plan.draw(problem.n_rows)):
+        shuffled, events = RRandom(plan.seed).permutation(problem.n_rows), np.atleast_2d(problem.y.T)[-1] > 0
+        dealt = shuffled[np.argsort(events[shuffled], kind="stable")]
+        return _given_folds(np.argsort(dealt) % plan.nfolds, plan.seed)
+    return plan
 
 
 def shuffled_rows(problem: Problem, stream: RRandom) -> Ints:
@@ -109,4 +120,5 @@ def shuffled_rows(problem: Problem, stream: RRandom) -> Ints:
 
 def require_trainable(problem: Problem, plan: FoldPlan) -> None:
     if not problem.family.is_gaussian and (cause := problem.obstacle(plan.draw(problem.n_rows))):
-        raise InputError(f"Cross-validation is impossible, because {cause}. Pass a foldid that spreads those rows out.")
+        cure = "It needs more such rows, or a foldid that spreads them out."
+        raise InputError(f"Cross-validation is impossible, because {cause}. {cure}")

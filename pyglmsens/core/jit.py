@@ -17,7 +17,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": False}
 
 _PACKAGE = Path(__file__).parents[1]
-_SHARED_SOURCES = sorted([*_PACKAGE.glob("native/*.py"), _PACKAGE / "core/likelihoods.py", Path(__file__)])
+_SHARED_SOURCES = sorted(_PACKAGE.glob("native/*.py")) + [
+    _PACKAGE / f"core/{name}.py" for name in ("arrays", "jit", "likelihoods")
+]
 _REVISION = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED_SOURCES))
 
 

@@ -4,6 +4,7 @@ from pyglmsens.core.errors import InputError
 
 MOST_CELLS = 250_000_000  # 2 GB of numbers; a fit needs about three times that
 MOST_TERMS = 1_000_000
+MOST_LAMBDAS = 100_000
 MOST_FILE_BYTES = 1_000_000_000  # of text, which takes about ten times that to read
 
 

@@ -11,7 +11,7 @@ from pyglmsens.core import checks
 from pyglmsens.core.arrays import Floats
 from pyglmsens.core.columns import Inputs
 from pyglmsens.core.errors import InputError, counted, suggestion, warn
-from pyglmsens.core.limits import require_room
+from pyglmsens.core.limits import MOST_LAMBDAS, require_room
 from pyglmsens.core.measures import Measure
 from pyglmsens.core.problem import Problem
 
@@ -161,6 +161,8 @@ def check_path_options(
     p, nlambda = problem.n_columns, checks.whole_number(nlambda, "nlambda", least=1)
     lambdas = None if lambdas is None else -np.sort(-checked_lambdas(lambdas, "lambdas"))
     count = nlambda if lambdas is None else len(lambdas)
+    if count > MOST_LAMBDAS:
+        raise InputError(f"A path can have {MOST_LAMBDAS:,} points; got {count:,}. Use fewer lambdas.")
     require_room(count * p * (problem.family.n_responses or 1), "The path's coefficients", "Use fewer lambdas.")
     alpha = checks.real_number(alpha, "alpha")
     if not 0 <= alpha <= 1:

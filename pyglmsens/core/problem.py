@@ -115,6 +115,9 @@ class Problem:
         vars(other)["redundancy"] = self.redundancy
         return other
 
+    def without_repeats(self) -> "Problem":
+        return self if self.copies is None else self.on_rows(np.unique(self.copies, return_index=True)[1])
+
     def without_unweighted_rows(self) -> "Problem":
         return self if len(self.weighted_rows) == self.n_rows else self.on_rows(self.weighted_rows)
 
@@ -157,8 +160,7 @@ def check_problem(
     table, family = columns.as_table(X), family if isinstance(family, Family) else family_named(family)
     if columns.is_sparse(table) and not sparse:
         raise InputError("X is a sparse matrix, which only the Lasso's functions take. Pass X.toarray().")
-    fewer = "Use fewer rows or columns" + ", or a SciPy sparse matrix if most values are 0" * sparse
-    require_room(table.nnz if columns.is_sparse(table) else table.size, "X", f"{fewer}.")
+    require_room(table.size, "X", "Use fewer rows or columns" + ", or a SciPy sparse matrix" * sparse + ".")
     row_labels = checked_rows(table)
     row_weights = np.ones(len(row_labels)) if weights is None else numbers_per_row(weights, "weights", row_labels)
     if (row_weights < 0).any():

@@ -68,17 +68,19 @@ class Workers:
                     future.set_result(task(item))
                 except BaseException as error:
                     future.set_exception(error)
-                if self.stop[0]:
-                    break
-                if time.monotonic() > end:
-                    queue_up()
+                if self.stop[0] or (time.monotonic() > end and queue_up()):
                     break
 
-        def queue_up() -> None:
-            pool.submit(copy_context().run, take_turn)
+        def queue_up() -> bool:
+            try:
+                pool.submit(copy_context().run, take_turn)
+            except RuntimeError:  # the main thread has ended, and pools take no more work
+                return False
+            return True
 
         for _ in range(min(self.threads, len(items))):
-            queue_up()
+            if not queue_up():
+                take_turn()
         while True:
             done, left = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
             outcomes = [future.result() for future in futures if future in done]
@@ -126,12 +128,14 @@ class _Machine(ContextDecorator):
     def reset(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
+        self._limits: dict[bool, Any] = {}
 
     def __enter__(self) -> ThreadPoolExecutor:
         with self._lock:
+            # SciPy brings a BLAS of its own, so look again once that has loaded.
+            if (with_scipy := "scipy.linalg" in sys.modules) not in self._limits:
+                self._limits[with_scipy] = _blas_libraries(with_scipy).limit(limits=1)
             if self._users == 0:
-                # SciPy brings a BLAS of its own, so look again once that has loaded.
-                self._limit = _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
                 self._pool = ThreadPoolExecutor(_cores(), "pyglmsens")
             self._users += 1
             return self._pool
@@ -140,7 +144,8 @@ class _Machine(ContextDecorator):
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                self._limit.restore_original_limits()
+                while self._limits:
+                    self._limits.popitem()[1].restore_original_limits()
                 self._pool.shutdown(wait=False, cancel_futures=True)
 
 

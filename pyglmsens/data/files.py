@@ -7,7 +7,7 @@ import zipfile
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 
@@ -56,16 +56,14 @@ def read_table(
         whole_number(header_line, "header_line", least=0)
     try:
         with path.open("rb") as file:
-            start = file.read(4)
-            if start != b"PAR1":
+            if file.peek(4).startswith(b"PAR1"):
+                table = _from_parquet(file)
+            else:
                 _require_readable_size(path.stat().st_size)
-            content = start + file.read()
-        if start == b"PAR1":
-            table = _from_parquet(content)
-        elif start == b"PK\x03\x04":
-            table = _from_workbook(content, sheet, decimal, header_line, as_text)
-        else:
-            table = table_from_text(_decoded(content, encoding), sep, decimal, header_line, as_text)
+                if (content := file.read()).startswith(b"PK\x03\x04"):
+                    table = _from_workbook(content, sheet, decimal, header_line, as_text)
+                else:
+                    table = table_from_text(_decoded(content, encoding), sep, decimal, header_line, as_text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (InputError, csv.Error) as error:
@@ -101,14 +99,16 @@ def _decoded(content: bytes, encoding: str | None) -> str:
     return text
 
 
-def _from_parquet(content: bytes) -> pd.DataFrame:
+def _from_parquet(file: BinaryIO) -> pd.DataFrame:
     from pyarrow import ArrowException, parquet
 
     try:
-        shape = parquet.read_metadata(io.BytesIO(content))
+        shape = parquet.read_metadata(file)
         require_room(shape.num_rows * shape.num_columns, "This table", "Save fewer rows or columns.")
-        table = pd.read_parquet(io.BytesIO(content))
-    except ArrowException as error:
+        table = pd.read_parquet(file)
+    except InputError:
+        raise
+    except (ValueError, ArrowException) as error:
         raise InputError(f"This Parquet file is damaged ({error}). Save it again.") from error
     table = table.reset_index(drop=table.index.names == [None])
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))

@@ -1,5 +1,6 @@
 """The finite-difference design, and the reference coefficients that it gives."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,10 @@ def finite_difference_design(nominal: Any, *, step: float = 0.01) -> pd.DataFram
 
     ``nominal`` is an ``InputSpace``, or values by name.
     """
-    values = pd.Series(getattr(nominal, "nominal", nominal), dtype=float)
+    given = pd.Series(getattr(nominal, "nominal", nominal))
+    if not all(isinstance(value, Real) for value in given):
+        raise InputError("Give one nominal number for each input, or an InputSpace made from their distributions.")
+    values = given.astype(float)
     if len(zero := values.index[(values == 0) | ~np.isfinite(values)]):
         raise InputError(f"The nominal value of {listed(zero)} is 0 or missing, so a relative step is undefined.")
     moves = checks.positive_number(step, "step") * _pattern(len(values))

@@ -1,6 +1,7 @@
 """Running a user's simulator over a design, without ever losing a finished run."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
@@ -18,13 +19,14 @@ from pyglmsens.core import cluster
 from pyglmsens.core.columns import as_table, describe_inputs
 from pyglmsens.core.errors import InputError, counted, listed, warn
 from pyglmsens.core.output import FilePath, check_destination
-from pyglmsens.core.progress import Progress
+from pyglmsens.core.progress import Progress, announce
 from pyglmsens.core.workers import thread_count
 from pyglmsens.data.files import read_table
 from pyglmsens.data.journal import ERROR, RUN, SECONDS, Entry, Journal
 from pyglmsens.data.numbers import read_number
 
 _INERT = str.maketrans(',;|"', "   '")
+_ONE_AT_A_TIME = threading.Lock()
 Simulator = Callable[[pd.Series], Any]
 
 
@@ -66,18 +68,24 @@ def _evaluate(simulator: Simulator, numbered: tuple[int, pd.Series]) -> Entry:
     return Entry(run, outputs, error, time.perf_counter() - start)
 
 
+def _evaluate_alone(simulator: Simulator, numbered: tuple[int, pd.Series]) -> Entry:
+    """A Dask worker's threads share a working folder and globals, which two runs must not."""
+    with _ONE_AT_A_TIME:
+        return _evaluate(simulator, numbered)
+
+
 def _finished(simulator: Simulator, design: pd.DataFrame, runs: Sequence[int], n_jobs: int) -> Iterator[Entry]:
     """Yield each run as it ends. A run that kills its process is found by trying the suspects alone."""
     rows = design if design.dtypes.nunique() == 1 else design.astype(object)  # whole numbers stay whole
 
     def start(chosen: Sequence[int]) -> Generator[Entry, None, None]:
-        task, numbered = partial(_evaluate, simulator), ((run, rows.iloc[run - 1].copy()) for run in chosen)
+        numbered = ((run, rows.iloc[run - 1].copy()) for run in chosen)
         if cluster.is_active():
-            with closing(cluster.as_finished(task, numbered)) as finished:
+            with closing(cluster.as_finished(partial(_evaluate_alone, simulator), numbered)) as finished:
                 yield from (entry for _, entry in finished)
         else:
             pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
-            yield from pool(map(delayed(task), numbered))
+            yield from pool(map(delayed(partial(_evaluate, simulator)), numbered))
 
     pending, suspects = dict.fromkeys(runs), 0
     while pending:
@@ -123,6 +131,8 @@ def run(
     design = pd.DataFrame(table).set_axis(describe_inputs(table).names, axis=1)
     if reserved := {RUN, ERROR, SECONDS} & set(design.columns):
         raise InputError(f"The runner writes its own column {listed(reserved)}. Drop or rename it in the design.")
+    if cluster.is_active() and cluster.has_threaded_workers():
+        announce("Each Dask worker makes one run at a time. To use all cores, start more workers with --nthreads 1.")
     processes, lock = thread_count(n_jobs), FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
     try:
         lock.acquire()

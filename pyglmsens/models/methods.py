@@ -1,12 +1,17 @@
 """The eleven methods behind ``method=``."""
 
+from functools import cache
+
+import numpy as np
+
 from pyglmsens.core.checks import choice
 from pyglmsens.core.errors import InputError
 from pyglmsens.core.fit import Fit
 from pyglmsens.core.folds import honest_folds
-from pyglmsens.core.problem import Problem
+from pyglmsens.core.problem import Problem, check_problem
 from pyglmsens.models.adaptive_lasso import adaptive_task, fit_adaptive
 from pyglmsens.models.fitting import Method
+from pyglmsens.models.glmnet import cross_validate, cv_task
 
 NAMES = (
     "ols",
@@ -53,9 +58,18 @@ def fit_by(
 ) -> Fit:
     """Fit a checked problem by the named method. Without ``nfolds``, each has its own default."""
     if choice(method, "method", NAMES) == "adaptive_lasso":
-        plan = honest_folds(problem, 10 if nfolds is None else nfolds, None, seed)
+        plan = honest_folds(problem, nfolds, None, seed)
         return fit_adaptive(adaptive_task(problem, plan, tuning), backend, n_jobs)
     if choice(backend, "backend", ("native", "r")) == "r":
         raise InputError(f"The R backend has only the adaptive Lasso, not '{method}'. Use the native backend.")
     chosen = _others()[method]
     return chosen.run(problem, chosen.plan(problem, nfolds, None, seed), n_jobs)
+
+
+@cache
+def load_engine(backend: str) -> None:
+    """Make a first fit, so that timings show the engine's work and not its start."""
+    X = np.sin(np.arange(60.0) ** 2).reshape(30, 2)
+    task = cv_task(check_problem(X, X[:, 0] + np.cos(np.arange(30))), nfolds=3, seed=1)
+    cross_validate(task, backend, 1)
+    fit_adaptive(adaptive_task(task.problem, task.plan), backend, 1)

@@ -13,6 +13,7 @@ import numpy as np
 
 from pyglmsens.core.arrays import Floats, Ints
 from pyglmsens.core.jit import kernel, subkernel
+from pyglmsens.core.limits import MOST_CELLS
 from pyglmsens.native import blas, memory
 from pyglmsens.native.training import FORGOTTEN, GRADIENT_SLACK, Screen, TrainingSet, find_residual, products, search
 
@@ -39,7 +40,7 @@ class ActiveSet(NamedTuple):
 def new_active_set(train: TrainingSet, ridge: float, stop: Ints) -> ActiveSet:
     p = len(train.means) - 1
     # One more than can be independent, for the column that is about to displace another. A ridge allows more.
-    room = min(p, max(3 * len(train.weights), 1200) if ridge else len(train.weights) + 1)
+    room = min(p, max(3 * len(train.weights), 1200) if ridge else len(train.weights) + 1, math.isqrt(MOST_CELLS))
     theta, signs, fitted, pushed, work = memory.vectors(5, room + 1)
     size, columns = np.zeros(1, np.int64), np.zeros(room + 1, np.int64)
     return ActiveSet(

@@ -76,10 +76,9 @@ def adaptive_lasso(problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n
         return Stages(sets.result(first, plan.seed, unit), sets.result(second, plan.seed, unit), factors)
 
 
-def _fit_resample(problem: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers) -> Floats:
-    problem = problem.on_rows(resample.rows, resample.counts)
-    if resample.foldid.max() < 2 or problem.obstacle(resample.foldid):
-        return np.zeros(problem.n_columns)
+def _fit_resample(whole: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers) -> Floats:
+    if (problem := resample.training_data(whole)) is None:
+        return np.zeros(whole.n_columns)
     if options.tuning == "glmnet":
         final = _glmnet_recipe(problem, options.gamma, resample.foldid, 0, workers).final
         return final.fit.beta[:, final.index_min] * problem.column_scales()

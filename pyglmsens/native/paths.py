@@ -96,7 +96,8 @@ class ExactPath(Path):
         levels = lambdas[points] / (y_scale or 1.0)
         self.unconverged += solve_each(self.sub.train, self._screen, self._state, levels, scored, *outputs)
         losses *= y_scale**2
-        if self._state.ridge and sizes.max() == len(self._state.factor) < self.n_columns:
+        most = self.n_columns if self._state.ridge else min(self.n_columns, len(self._weights))
+        if sizes.max() == len(self._state.factor) < most:  # no room for another column
             self.reach = max(1, int((self._sizes == sizes.max()).argmax()))
 
 

@@ -9,8 +9,10 @@ from pyglmsens.present.study_report import study_page
 from pyglmsens.present.validation_report import validation_page
 
 
-def write_report(result: Study | Validation, path: FilePath, validation: Validation | None = None) -> Path:
+def write_report(
+    result: Study | Validation, path: FilePath, validation: Validation | None = None, n_jobs: int | None = None
+) -> Path:
     with written_whole(path, result.sources) as scratch:
-        page = study_page(result, validation) if isinstance(result, Study) else validation_page(result)
+        page = study_page(result, validation, n_jobs) if isinstance(result, Study) else validation_page(result)
         scratch.write_text(page, "utf-8")
     return Path(path)

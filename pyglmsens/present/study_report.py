@@ -117,8 +117,8 @@ def _least_squares_table(diagnostics: Diagnostics) -> Table:
     return table
 
 
-def study_page(study: Study, validation: Validation | None = None) -> str:
-    diagnostics = study.diagnostics() if study.problem.family.is_gaussian else None
+def study_page(study: Study, validation: Validation | None, n_jobs: int | None) -> str:
+    diagnostics = study.diagnostics(n_jobs=n_jobs) if study.problem.family.is_gaussian else None
     inputs, terms = study.table, study.coefficients
     try:
         sobol, no_sobol = study.sobol(), None

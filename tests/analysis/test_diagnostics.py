@@ -111,3 +111,10 @@ def test_intervals_are_on_the_scale_of_relative_estimates(runs):
 
 def test_intervals_after_selection_cover_the_truth():
     assert statistics.interval_coverage(100, 150, 0.3, sets=25)[0] >= 0.93
+
+
+def test_a_doubled_file_gives_the_p_values_of_the_single_one(runs):
+    X, y = runs
+    single, doubled = (gs.analyze(np.tile(X, (k, 1)), np.tile(y, k), n_boot=0, seed=1).diagnostics() for k in (1, 2))
+    assert_allclose(doubled.inference, single.inference)
+    assert_allclose(doubled.full.table, single.full.table)

@@ -40,3 +40,21 @@ def test_three_rows_can_be_resampled(tuning):
     ranking = gs.stable_ranking([[1.0, 4], [2, 1], [4, 2]], [1, 2, 4.1], nfolds=3, n_boot=30, tuning=tuning, seed=1)
     assert np.isfinite(ranking.effects).all()
     assert ranking.table.index[0] == "V1"
+
+
+@pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
+@pytest.mark.parametrize("backend", ["native", pytest.param("r", marks=pytest.mark.live_r)])
+def test_a_rare_outcome_does_not_lower_a_decisive_inputs_frequency(backend):
+    X = np.random.RandomState(0).normal(size=(100, 3))
+    y = np.argsort(np.argsort(-X[:, 0])) < 4
+    X[y, 0] += 1
+    ranking = gs.stable_ranking(X, y, family="binomial", n_boot=12, seed=1, backend=backend)
+    assert 0 < ranking.fitted.sum() < 12
+    assert ranking.table.frequency["V1"] == 1
+    assert f"only {ranking.fitted.sum()} of the resamples" in str(ranking)
+
+
+def test_three_events_can_be_cross_validated_from_any_seed():
+    X, y = np.random.RandomState(0).normal(size=(60, 2)), np.arange(60) < 3
+    for seed in range(20):
+        assert len(set(gs.adaptive_lasso(X, y, family="binomial", seed=seed).foldid[y])) == 3

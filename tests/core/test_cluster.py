@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from functools import partial
+from importlib import import_module
 
 import joblib
 import numpy as np
@@ -117,10 +118,35 @@ def test_simulator_runs_survive_a_run_that_kills_its_worker(on_dask, tmp_path):
     assert os.getpid() not in set(runs.pid)
 
 
+def test_a_simulator_that_workers_cannot_get_is_an_error(on_dask, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def simulator(row): return 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    lock, design = threading.Lock(), pd.DataFrame({"a": [1.0]})
+    simulators = {
+        "No module named 'only_here'": import_module("only_here").simulator,
+        "be sent": lambda _: lock.locked(),
+    }
+    for message, simulator in simulators.items():
+        with on_dask(), pytest.raises(gs.ClusterError, match=message):
+            gs.run(simulator, design, tmp_path / "runs.csv")
+
+
 def test_a_cluster_of_one_thread_is_still_used():
     with local_cluster(1) as local, Client(local), joblib.parallel_config(backend="dask"):
         [(_, pid)] = cluster.as_finished(lambda _: os.getpid(), [1])
     assert pid != os.getpid()
+
+
+def test_runs_on_one_workers_threads_do_not_overlap(tmp_path):
+    def simulator(row):
+        (tmp_path / "input").write_text(str(row.a))
+        time.sleep(0.05)
+        return float((tmp_path / "input").read_text())
+
+    threaded = LocalCluster(n_workers=1, threads_per_worker=3, processes=False, dashboard_address="127.0.0.1:0")
+    with threaded, Client(threaded), joblib.parallel_config(backend="dask"):
+        runs = gs.run(simulator, pd.DataFrame({"a": np.arange(6.0)}), tmp_path / "runs.csv")
+    assert_array_equal(runs.y, runs.a)
 
 
 def test_a_cluster_without_workers_is_an_error():

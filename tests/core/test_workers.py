@@ -105,3 +105,14 @@ def test_progress_shows_in_a_terminal_only(terminal, runs, monkeypatch, capsys):
     printed = capsys.readouterr()
     assert ("Resampling" in printed.err) == terminal
     assert printed.out == ""
+
+
+def test_a_call_finishes_although_the_main_thread_has_ended():
+    script = (
+        "import threading, time; from pyglmsens.core.workers import start_workers\n"
+        "def call():\n"
+        "    with start_workers(None, 10**6) as workers:\n"
+        "        print([len(workers.map(time.sleep, [0.03] * 12)) for _ in range(2)])\n"
+        "threading.Thread(target=call).start(); time.sleep(0.02)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60, text=True).strip() == "[12, 12]"

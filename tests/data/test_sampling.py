@@ -122,3 +122,8 @@ def test_finite_differences_recover_a_quadratic_and_agree_with_a_study():
     pd.testing.assert_frame_equal(study.coefficients[list(reference)], reference, atol=1e-8)
     with pytest.raises(gs.InputError, match="in its order"):
         gs.finite_difference_coefficients(design[::-1], y[::-1])
+
+
+def test_ranges_are_not_nominal_values():
+    with pytest.raises(gs.InputError, match="one nominal number"):
+        gs.finite_difference_design({"a": (1, 2)})
