@@ -18,7 +18,7 @@ def _with_settings(design: pd.DataFrame, batches: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for runs, batches in {triga.REFERENCE_RUNS: 60, **dict.fromkeys(triga.SMALL_RUNS, 100)}.items():
+    for runs, batches in {triga.REFERENCE_RUNS: 60, **dict.fromkeys(triga.SMALL_RUNS, 80)}.items():
         complete(multiplication, _with_settings(triga.design(runs), batches), triga.outputs(runs))
     steps = differences.design()
     complete(multiplication, _with_settings(steps.assign(**differences.FIXED), 2000), differences.OUTPUTS)
