@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 
 import pyglmsens as gs
 from pyglmsens.analysis import agreement, optimality
-from pyglmsens.analysis.ranking import Ranking
 from pyglmsens.cli import app
 from pyglmsens.r import session
 from validation import suite
@@ -119,7 +118,7 @@ def test_another_choice_of_lambda_is_a_near_tie_only_if_the_errors_are_equal(run
 
 def test_a_selection_at_rounding_level_is_a_near_tie(runs):
     ours = gs.stable_ranking(*runs, n_boot=3, seed=1)
-    theirs = Ranking(np.where(ours.effects == 0, 1e-15, ours.effects), ours.resamples, ours.terms, ours.task)
+    theirs = replace(ours, effects=np.where(ours.effects == 0, 1e-15, ours.effects))
     yardstick = agreement.Yardstick(ours.task.problem, ours.task.problem.family.measure(), gs.glmnet(*runs))
     verdicts = {one.name: one.verdict for one in agreement.ranking_checks(ours, theirs, yardstick, None)}
     assert verdicts["ranking: selected sets"] == verdicts["ranking: frequencies"] == "near-tie"
