@@ -44,7 +44,7 @@ def building() -> Dataset:
         f"{len(inputs.names)} uncertain inputs from a Latin hypercube. energy_mwh is the energy bought for lighting, "
         "equipment, heating and cooling, simulated for a week of each season and scaled to a year."
     )
-    return Dataset(_verified(office.design(inputs), office.CHECKSUM).head(len(y)), y, inputs, description)
+    return Dataset(_verified(office.design(inputs), office.CHECKSUM), y, inputs, description)
 
 
 def pin_cell(*, runs: int = triga.REFERENCE_RUNS) -> Dataset:
@@ -62,4 +62,4 @@ def pin_cell(*, runs: int = triga.REFERENCE_RUNS) -> Dataset:
         "and TENDL-2019 at 294 K, and suit no safety calculation."
     )
     design = _verified(triga.design(int(runs)), triga.CHECKSUMS[runs])
-    return Dataset(design.head(len(outputs)), outputs.k, triga.inputs(), description)
+    return Dataset(design, outputs.k, triga.inputs(), description)
