@@ -54,7 +54,7 @@ def time_peers(python: Path, X: Floats, y: Floats, seed: int, seconds: float) ->
             "cv": partial(gs.cv_glmnet, X, y, foldid=default.foldid, **options),
         }
         with mock.patch.object(workers, "_cores", return_value=1):
-            return list(fastest(runs, seconds / 2).values())
+            return list(fastest(runs, seconds).values())
 
     ratios = {}
     for name in {key.split("/")[0] for key in found}:

@@ -43,10 +43,17 @@ WORKLOADS = [
 ]
 
 
+def _is_due(spent: list[float], seconds: float) -> bool:
+    return len(spent) < 30 and (sum(spent) < seconds or (len(spent) < 3 and min(spent) < 3 * seconds))
+
+
 def fastest(runs: dict[str, Callable[[], Any]], seconds: float) -> dict[str, float]:
-    """Return each call's best wall time, taking turns until each has had ``seconds`` or 30 runs."""
+    """Return each call's best wall time, taking turns until each has had ``seconds`` or 30 runs.
+
+    A call that takes under ``seconds`` times three gets three runs, since the first may wait for fresh memory.
+    """
     times: dict[str, list[float]] = {name: [] for name in runs}
-    while due := [name for name, spent in times.items() if sum(spent) < seconds and len(spent) < 30]:
+    while due := [name for name, spent in times.items() if _is_due(spent, seconds)]:
         for name in due:
             start = time.perf_counter()
             runs[name]()
