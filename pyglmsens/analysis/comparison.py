@@ -203,8 +203,8 @@ def compare(
     shuffled = shuffled_rows(problem, stream)
     judge = _Judge(data, problem.on_rows(shuffled[:n_test]), truth, seed, n_boot, n_jobs)
     orders = [shuffled[n_test:][stream.permutation(available)] for _ in range(repeats)]
-    cases = list(product([*methods, *(["stable_ranking"] if n_boot else [])], sizes, range(1, repeats + 1)))
-    cases.sort(key=lambda case: case[1:])
+    names = [*methods, *(["stable_ranking"] if n_boot else [])]
+    cases = [(method, n, repeat) for n, repeat, method in product(sizes, range(1, repeats + 1), names)]
     jobs = [(method, np.sort(orders[repeat - 1][:n])) for method, n, repeat in cases]
     # On this machine the fits take turns, each with all the threads, so that their times can be compared.
     judged = share_out(judge, jobs, n_jobs, 0, "Comparing")

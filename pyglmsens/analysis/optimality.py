@@ -95,10 +95,11 @@ def adaptive_violation(fit: AdaptiveFit) -> float:
     first = fit.cv.index_min if tuning == "paper" else fit.initial.index_min
     unit = problem.response_scale() if tuning == "paper" else 1.0
     sizes = np.abs(fit.initial.fit.beta[:, first]) * (1.0 if tuning == "glmnet" else fit.scales / (unit or 1.0))
-    weighted = options.with_factors(inverse_sizes(sizes, gamma))
     if tuning == "foldwise":
         weighted = options.with_factors(second_factors(problem, sizes, gamma))
         options = options.with_factors(first_factors(problem))
+    else:
+        weighted = options.with_factors(inverse_sizes(sizes, gamma))
     if tuning == "glmnet":
         weighted = weighted.with_factors(weighted.rescaled_factors)
     return max(

@@ -39,8 +39,11 @@ def differ_only_where_tied(given: Problem, ours: CVResult, theirs: CVResult, tun
     count, slack = min(len(ours.lambdas), len(theirs.lambdas)), ADAPTIVE.value * given.response_scale()
     effects = (ours.fit.beta[:, :count] - theirs.fit.beta[:, :count]) * given.column_scales()[:, None]
     predictions = ours.fit_preval[:, :count] - theirs.fit_preval[:, :count]
-    unit = given.response_scale() if tuning == "paper" else 1.0
-    factors, found = np.ones(given.n_columns) if tuning == "paper" else first_factors(given), []
+    if tuning == "paper":
+        unit, factors = given.response_scale(), np.ones(given.n_columns)
+    else:
+        unit, factors = 1.0, first_factors(given)
+    found = []
     for fold in range(int(ours.foldid.max()) + 1):  # 0 holds nothing out
         apart = np.abs(predictions[ours.foldid == fold] if fold else effects).max(axis=0) > slack
         if apart.any():
