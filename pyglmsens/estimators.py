@@ -15,13 +15,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from pyglmsens.core.arrays import Floats
-from pyglmsens.core.cv import CVResult
-from pyglmsens.core.errors import InputError
-from pyglmsens.core.measures import by_class
-from pyglmsens.core.random import LARGEST_SEED
-from pyglmsens.models.adaptive_lasso import adaptive_lasso
-from pyglmsens.models.glmnet import cv_glmnet, glmnet
+from pyglmsens.adaptive.lasso import adaptive_lasso
+from pyglmsens.base.arrays import Floats
+from pyglmsens.base.errors import InputError
+from pyglmsens.families.measures import by_class
+from pyglmsens.mirror.glmnet import cv_glmnet, glmnet
+from pyglmsens.problem.random import LARGEST_SEED
+from pyglmsens.results.cv import CVResult
 
 
 class _Estimator(BaseEstimator):

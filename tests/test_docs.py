@@ -60,7 +60,7 @@ def test_the_readme_shows_real_output(runs, tmp_path, monkeypatch, capsys):
 
 def test_the_reference_names_everything_public():
     text = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    assert [name for name in (*gs.__all__, *gs.plots.__all__) if not re.search(rf"`\.?{name}\b", text)] == []
+    assert [name for name in (*gs.__all__, *gs.plots.__all__) if not re.search(rf"`(gs)?\.?{name}\b", text)] == []
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pyglmsens.core.arrays import Floats
+from pyglmsens.base.arrays import Floats
 
 
 @dataclass(frozen=True)

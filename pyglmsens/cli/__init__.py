@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pyglmsens import __version__
-from pyglmsens.cli import analyze, design, validate
+from pyglmsens.cli import analyze, compare, sample, validate
 from pyglmsens.cli.shell import guarded
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (analyze.demo, analyze.analyze, validate.validate, design.sample, design.compare, validate.doctor):
+for command in (analyze.demo, analyze.analyze, validate.validate, sample.sample, compare.compare, validate.doctor):
     app.command()(guarded(command))
 
 

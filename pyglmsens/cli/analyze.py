@@ -11,8 +11,8 @@ from pyglmsens.cli import options as flags
 from pyglmsens.cli.shell import DISAGREEMENT, check_outputs, tell
 
 if TYPE_CHECKING:
-    from pyglmsens.analysis.study import Study
-    from pyglmsens.analysis.validation import Validation
+    from pyglmsens.study.study import Study
+    from pyglmsens.verify.validation import Validation
 
 _DEMO_RUNS = 600
 
@@ -97,7 +97,7 @@ def analyze(
     encoding: flags.Encoding = None,
 ) -> None:
     """Rank the inputs in a table of simulator runs."""
-    from pyglmsens.core import cluster
+    from pyglmsens.runtime import cluster
 
     read = [file, responses, nominal]
     check_outputs([report, export, export_terms], read, tables=[export, export_terms])

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pyglmsens.core.errors import InputError
+from pyglmsens.base.errors import InputError
 
 File = Annotated[Path, Argument(help="A table of runs: CSV, TSV, whitespace, xlsx or Parquet.", show_default=False)]
 Response = Annotated[list[str], Option("--response", "-y", help="The column to explain. Repeat it for several.")]

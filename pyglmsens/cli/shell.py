@@ -11,9 +11,11 @@ from typing import Any
 
 import typer
 
-from pyglmsens.core import progress
-from pyglmsens.core.errors import ClusterError, FitWarning, InputError, RError, printable
-from pyglmsens.core.output import check_destination, table_format
+from pyglmsens.base.errors import ClusterError, FitWarning, InputError, RError
+from pyglmsens.base.notes import worded_as_flags
+from pyglmsens.base.output import check_destination, table_format
+from pyglmsens.base.words import printable
+from pyglmsens.runtime import progress
 
 DISAGREEMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -28,7 +30,11 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings(action="default", category=FitWarning), progress.announcing():
+            with (
+                warnings.catch_warnings(action="default", category=FitWarning),
+                progress.announcing(),
+                worded_as_flags(),
+            ):
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 command(**options)
         except (InputError, RError, ClusterError) as error:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pyglmsens.analysis.analyze import analyze
-from pyglmsens.analysis.study import Study
+from pyglmsens.study.analyze import analyze
+from pyglmsens.study.study import Study
 
 
 def _changed_options(study: Study) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pyglmsens.analysis.diagnostics import Diagnostics
-from pyglmsens.analysis.study import SURE, Study
-from pyglmsens.core.errors import counted, in_words, listed
-from pyglmsens.core.summary import number, percent
-from pyglmsens.data.runs import IGNORED
+from pyglmsens.base.summary import number, percent
+from pyglmsens.base.words import counted, in_words, listed
+from pyglmsens.study.diagnostics import Diagnostics
+from pyglmsens.study.study import SURE, Study
+from pyglmsens.tables.runs import IGNORED
 
 _NAMED = 3
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from pyglmsens.core.summary import number
+from pyglmsens.base.summary import number
 
 TEMPLATES = Environment(
     loader=PackageLoader("pyglmsens.present"),

@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 
 from pyglmsens import __version__
-from pyglmsens.analysis.ranking import Ranking
-from pyglmsens.analysis.study import Study
-from pyglmsens.analysis.validation import Validation
-from pyglmsens.core import tolerances
-from pyglmsens.core.adaptive import AdaptiveFit
-from pyglmsens.core.arrays import Floats
-from pyglmsens.core.cv import CVResult
-from pyglmsens.core.errors import InputError, listed
-from pyglmsens.core.folds import FoldPlan
-from pyglmsens.core.output import FilePath, written_whole
-from pyglmsens.core.path import GlmnetPath
-from pyglmsens.core.problem import Problem
-from pyglmsens.core.result import Result
+from pyglmsens.adaptive.fit import AdaptiveFit
+from pyglmsens.adaptive.ranking import Ranking
+from pyglmsens.base.arrays import Floats
+from pyglmsens.base.errors import InputError
+from pyglmsens.base.output import FilePath, written_whole
+from pyglmsens.base.result import Result
+from pyglmsens.base.words import listed
 from pyglmsens.present.pages import TEMPLATES
+from pyglmsens.problem.folds import FoldPlan
+from pyglmsens.problem.problem import Problem
 from pyglmsens.r import arguments, installation
+from pyglmsens.results.cv import CVResult
+from pyglmsens.results.path import GlmnetPath
+from pyglmsens.study.study import Study
+from pyglmsens.verify import tolerances
+from pyglmsens.verify.validation import Validation
 
 _READ_FROM_FILES = ("weights", "offset", "parents")
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pyglmsens import __version__
-from pyglmsens.analysis.study import Study
+from pyglmsens.study.study import Study
 
 if TYPE_CHECKING:
-    from pyglmsens.analysis.comparison import Comparison
-    from pyglmsens.analysis.validation import Validation
+    from pyglmsens.study.comparison import Comparison
+    from pyglmsens.verify.validation import Validation
 
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from pyglmsens.analysis.study import Study
-from pyglmsens.analysis.validation import Validation
-from pyglmsens.core.output import FilePath, written_whole
+from pyglmsens.base.output import FilePath, written_whole
 from pyglmsens.present.study_report import study_page
 from pyglmsens.present.validation_report import validation_page
+from pyglmsens.study.study import Study
+from pyglmsens.verify.validation import Validation
 
 
 def write_report(

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyglmsens.analysis.diagnostics import Diagnostics
-from pyglmsens.analysis.study import Study
-from pyglmsens.analysis.validation import Validation, python_versions
-from pyglmsens.core.adaptive import AdaptiveFit
-from pyglmsens.core.errors import InputError
-from pyglmsens.core.summary import Table, number, percent
+from pyglmsens.adaptive.fit import AdaptiveFit
+from pyglmsens.base.errors import InputError
+from pyglmsens.base.summary import Table, number, percent
 from pyglmsens.present import calls, findings, plots
 from pyglmsens.present.pages import TEMPLATES, Picture, picture
 from pyglmsens.present.plots.canvas import height_for
 from pyglmsens.present.validation_report import checks_table
+from pyglmsens.study.diagnostics import Diagnostics
+from pyglmsens.study.study import Study
+from pyglmsens.verify.validation import Validation, python_versions
 
 _PLOTTED, _LISTED = 20, 40
 

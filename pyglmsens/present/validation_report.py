@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pyglmsens.analysis.validation import Validation
-from pyglmsens.core import tolerances
-from pyglmsens.core.summary import Table, number
+from pyglmsens.base.summary import Table, number
 from pyglmsens.present.pages import TEMPLATES, Picture, picture
 from pyglmsens.present.plots import agreement
 from pyglmsens.r import arguments
+from pyglmsens.verify import tolerances
+from pyglmsens.verify.validation import Validation
 
 
 def checks_table(result: Validation) -> Table:

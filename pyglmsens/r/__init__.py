@@ -1,5 +1,5 @@
 """The rpy2 engine: a thin bridge to the real glmnet."""
 
-from pyglmsens.r.engine import adaptive_lasso, bootstrap, cross_validate, fit_path
+from pyglmsens.r.engine import cross_validate, fit_path
 
-__all__ = ["adaptive_lasso", "bootstrap", "cross_validate", "fit_path"]
+__all__ = ["cross_validate", "fit_path"]

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pyglmsens.core.arrays import ROUNDING, Floats
-from pyglmsens.core.folds import FoldPlan
-from pyglmsens.core.likelihoods import EFRON
-from pyglmsens.core.measures import by_class
-from pyglmsens.core.options import GAMMAS, AdaptiveOptions, CVOptions, PathOptions, check_path_options
-from pyglmsens.core.problem import Problem
+from pyglmsens.base.arrays import ROUNDING, Floats
+from pyglmsens.families.likelihoods import EFRON
+from pyglmsens.families.measures import by_class
+from pyglmsens.problem.folds import FoldPlan
+from pyglmsens.problem.options import GAMMAS, AdaptiveOptions, CVOptions, PathOptions, check_path_options
+from pyglmsens.problem.problem import Problem
 
 
 def matrix(problem: Problem) -> Any:

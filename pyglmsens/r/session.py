@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from pyglmsens.core.columns import is_sparse
-from pyglmsens.core.errors import ConvergenceWarning, FitWarning, RError, RUnavailableError, warn
+from pyglmsens.base.errors import ConvergenceWarning, FitWarning, RError, RUnavailableError, warn
+from pyglmsens.problem.columns import is_sparse
 from pyglmsens.r import installation
 
 _LOCK = threading.RLock()  # R has one thread, one seed and one glmnet.control

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pyglmsens as gs
 from pyglmsens.r import installation, session
-from validation.cases import make_case
 from validation.simulate import sparse_linear
+from validation.suite.cases import make_case
 
 live = pytest.mark.live_r
 CASE = make_case("correlated", "defaults", seed=1)

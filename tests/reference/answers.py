@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from validation.cases import stored_cases
+from validation.suite.cases import stored_cases
 
 HERE = Path(__file__).parent
 

@@ -3,18 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from pyglmsens.analysis.comparison import Comparison
-from pyglmsens.analysis.diagnostics import Diagnostics
-from pyglmsens.analysis.least_squares import LeastSquares
-from pyglmsens.analysis.ranking import Ranking
-from pyglmsens.analysis.stability import StableSelection
-from pyglmsens.analysis.study import Study
-from pyglmsens.analysis.validation import Validation
-from pyglmsens.analysis.variance import OutputDistribution
-from pyglmsens.core.adaptive import AdaptiveFit
-from pyglmsens.core.cv import CVResult
-from pyglmsens.core.fit import Fit
-from pyglmsens.core.path import GlmnetPath
+from pyglmsens.adaptive.fit import AdaptiveFit
+from pyglmsens.adaptive.ranking import Ranking
 from pyglmsens.present.plots.agreement import plot_checks
 from pyglmsens.present.plots.comparison import plot_comparison, plot_design, plot_roc
 from pyglmsens.present.plots.effects import (
@@ -27,6 +17,16 @@ from pyglmsens.present.plots.effects import (
 )
 from pyglmsens.present.plots.paths import plot_cv, plot_path, plot_stages
 from pyglmsens.present.plots.residuals import plot_distribution, plot_predictions, plot_residuals
+from pyglmsens.results.cv import CVResult
+from pyglmsens.results.fit import Fit
+from pyglmsens.results.path import GlmnetPath
+from pyglmsens.study.comparison import Comparison
+from pyglmsens.study.diagnostics import Diagnostics
+from pyglmsens.study.least_squares import LeastSquares
+from pyglmsens.study.stability import StableSelection
+from pyglmsens.study.study import Study
+from pyglmsens.study.variance import OutputDistribution
+from pyglmsens.verify.validation import Validation
 
 __all__ = [
     "plot",

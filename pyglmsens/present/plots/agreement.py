@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pyglmsens.analysis.ranking import Ranking
-from pyglmsens.analysis.validation import Validation
-from pyglmsens.core.arrays import Floats
-from pyglmsens.core.cv import CVResult
+from pyglmsens.adaptive.ranking import Ranking
+from pyglmsens.base.arrays import Floats
 from pyglmsens.present.plots.canvas import (
     BLUE,
     GREEN,
@@ -22,6 +20,8 @@ from pyglmsens.present.plots.canvas import (
     panels,
 )
 from pyglmsens.present.plots.paths import lambda_axis
+from pyglmsens.results.cv import CVResult
+from pyglmsens.verify.validation import Validation
 
 _NOTHING = 1e-17  # where a difference of exactly 0 is drawn
 _R_MARKS: dict[str, Any] = {

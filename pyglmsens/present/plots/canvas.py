@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast, get_args
 import numpy as np
 from matplotlib.axes import Axes
 
-from pyglmsens.core.errors import InputError, printable
+from pyglmsens.base.errors import InputError
+from pyglmsens.base.words import printable
 
 Plot = TypeVar("Plot", bound=Callable[..., Any])
 

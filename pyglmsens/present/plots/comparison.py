@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pyglmsens.analysis.comparison import Comparison
-from pyglmsens.core.errors import InputError
-from pyglmsens.data.runs import find_columns
+from pyglmsens.base.errors import InputError
 from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, checked, label, panel, panels, scatter
+from pyglmsens.study.comparison import Comparison
+from pyglmsens.tables.runs import find_columns
 
 
 def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:

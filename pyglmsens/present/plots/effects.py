@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pyglmsens.analysis.ranking import Ranking
-from pyglmsens.analysis.stability import StableSelection
-from pyglmsens.analysis.study import Study
-from pyglmsens.core.errors import InputError
-from pyglmsens.core.fit import Fit
-from pyglmsens.data.terms import reference_estimates
+from pyglmsens.adaptive.ranking import Ranking
+from pyglmsens.base.errors import InputError
 from pyglmsens.present.plots import canvas
 from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, checked, label
+from pyglmsens.results.fit import Fit
+from pyglmsens.study.stability import StableSelection
+from pyglmsens.study.study import Study
+from pyglmsens.surrogate.terms import reference_estimates
 
 
 def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Axes, Any]:

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from pyglmsens.core.adaptive import AdaptiveFit
-from pyglmsens.core.arrays import Floats, Ints
-from pyglmsens.core.cv import CVResult
-from pyglmsens.core.path import GlmnetPath
+from pyglmsens.adaptive.fit import AdaptiveFit
+from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.present.plots.canvas import COLOURS, GREY, RED, checked, label, panel, panels
+from pyglmsens.results.cv import CVResult
+from pyglmsens.results.path import GlmnetPath
 
 
 def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import special
 
-from pyglmsens.analysis.diagnostics import Diagnostics
-from pyglmsens.analysis.least_squares import LeastSquares
-from pyglmsens.analysis.study import Study
-from pyglmsens.analysis.variance import OutputDistribution
-from pyglmsens.core.arrays import Floats
+from pyglmsens.base.arrays import Floats
 from pyglmsens.present.plots.canvas import BLUE, GREY, RED, checked, label, panel, panels, scatter
+from pyglmsens.study.diagnostics import Diagnostics
+from pyglmsens.study.least_squares import LeastSquares
+from pyglmsens.study.study import Study
+from pyglmsens.study.variance import OutputDistribution
 
 
 @checked

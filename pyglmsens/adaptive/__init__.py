@@ -1,0 +1,1 @@
+"""The adaptive Lasso: its tunings, weights and grid, and the stable ranking."""

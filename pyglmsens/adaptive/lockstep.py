@@ -1,0 +1,109 @@
+"""Fits on every training set, led down one lambda grid together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import methodcaller
+
+import numpy as np
+
+from pyglmsens.adaptive import grid
+from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.errors import ConvergenceWarning, warn
+from pyglmsens.problem.problem import Problem
+from pyglmsens.results.cv import CVResult, first_least, mean_and_error
+from pyglmsens.runtime.workers import Workers
+from pyglmsens.solvers.design import Design, cheapest_grams
+from pyglmsens.solvers.paths import ExactPath, Path, ReweightedPath
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A cross-validated grid. The last path is that of all rows."""
+
+    paths: Sequence[Path]
+    lambdas: Floats
+    cvm: Floats
+    cvsd: Floats
+
+    @property
+    def best(self) -> int:
+        return first_least(self.cvm)
+
+    @property
+    def smallest_effect(self) -> float:
+        """Of the chosen fit. A later stage's error may lie flat until an effect of this size enters."""
+        sizes = np.abs(self.paths[-1].standardised(self.best))
+        return float(sizes[sizes > 0].min(initial=np.inf))
+
+
+class Lockstep:
+    """The training sets of one cross-validation, shared by any number of stages."""
+
+    def __init__(self, problem: Problem, foldid: Ints, workers: Workers, *, grams: bool = True) -> None:
+        n, p = problem.X.shape
+        # All training sets are alive at once, so each has its own Gram matrix only if that takes little room.
+        kind = cheapest_grams(n, p, each_pays=foldid.max() * p <= 4 * n)
+        self.problem, self.foldid, self.workers = problem, foldid, workers
+        self.design = design = Design(problem, foldid, workers, grams=kind if grams else "none")
+        self.subs = workers.map(lambda f: design.subproblem(f, workers.inline()), range(design.n_folds + 1))
+        # A constant response has no unit scale, so its error is found here.
+        self._null_losses = np.zeros(design.n_folds)
+        for f, sub in enumerate(self.subs[:-1]):
+            if sub.y_scale == 0:
+                held = slice(sub.start, sub.stop)
+                self._null_losses[f] = design.weights[held] @ (problem.y[design.rows[held]] - sub.centres[-1]) ** 2
+
+    def new_paths(self, length: int = grid.LENGTH, ridge: float = 0.0) -> list[ExactPath]:
+        return [ExactPath(self.design, sub, length, self.workers.stop, ridge) for sub in self.subs]
+
+    def lasso_paths(self, factors: Sequence[Floats]) -> list[Path]:
+        """Start a weighted Lasso in the problem's family, with each training set's own penalty factors."""
+        if not self.problem.family.is_gaussian:
+            pairs = zip(self.subs, factors, strict=True)
+            return self.workers.map(
+                lambda pair: ReweightedPath(self.design, pair[0], grid.LENGTH_WITH_LINK, self.workers.stop, pair[1]),
+                pairs,
+            )
+        paths = self.new_paths()
+        for path, own in zip(paths, factors, strict=True):
+            path.penalise(own)
+        return list(paths)
+
+    def stage(self, paths: Sequence[Path], lambdas: Floats, *, equal_folds: bool = False) -> Stage:
+        """Summarise the held-out errors of paths that are solved at ``lambdas``."""
+        weights = self.design.fold_weights
+        sums = np.array([path.losses[: len(lambdas)] for path in paths[:-1]]).T + self._null_losses
+        return Stage(paths, lambdas, *mean_and_error(sums / weights, np.ones(len(weights)) if equal_folds else weights))
+
+    def walk(self, paths: Sequence[Path], power: float = 1.0, flat_below: float = np.inf) -> Stage:
+        """Go down the deep grid until the cross-validated error says that there is no more to gain."""
+        lambdas = grid.deep_grid(paths[-1].lambda_max(), power)
+        # Steps past the end are wasted, but on small data they cost less than looking at the error after each.
+        stride = 2 if self.problem.X.size > 200_000 else 4 if self.problem.X.size > 10_000 else 12
+        stride = stride if self.problem.family.is_gaussian else 2
+        for first in range(0, len(lambdas), stride):
+            points = slice(first, min(first + stride, len(lambdas)))
+            self.workers.map(methodcaller("solve", lambdas, points), paths, "Cross-validating")
+            reach = min(path.reach for path in paths)
+            stage = self.stage(paths, lambdas[: min(points.stop, reach)])
+            length = grid.walk_length(stage.cvm, stage.cvsd, int((lambdas > flat_below).sum()))
+            if reach <= points.stop:
+                length = min(length or reach, reach)
+            if length:
+                break
+        if any(path.unconverged for path in paths):
+            warn("The solver ran out of steps on nearly dependent columns.", ConvergenceWarning)
+        return self.stage(paths, lambdas[:length])
+
+    def held_out(self, stage: Stage, points: slice) -> Floats:
+        """Return each row's predictions, at these points of the grid, from the fit that left it out."""
+        predictions = np.empty((self.problem.n_rows, len(stage.lambdas[points])))
+        for path in stage.paths[:-1]:
+            rows = self.design.rows[path.sub.start : path.sub.stop]
+            predictions[rows] = path.predictions(points).T
+        return predictions
+
+    def result(self, stage: Stage, seed: int, lambda_unit: float = 1.0) -> CVResult:
+        fit = stage.paths[-1].solved(stage.lambdas / lambda_unit).as_path(self.design)
+        held_out = self.held_out(stage, slice(len(stage.lambdas)))
+        return CVResult(fit, stage.cvm, stage.cvsd, self.foldid, self.problem.family.measure(), seed, held_out)

@@ -1,1 +1,0 @@
-"""Procedures built on the models: rankings and studies."""

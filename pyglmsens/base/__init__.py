@@ -1,0 +1,1 @@
+"""What every package needs: errors, notes, limits, checks of arguments, and printed summaries."""

@@ -1,1 +1,0 @@
-"""Checked problems, frozen results, families, R's random stream and errors."""

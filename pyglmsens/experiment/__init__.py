@@ -1,0 +1,1 @@
+"""Input distributions, designs, finite differences and the runner."""

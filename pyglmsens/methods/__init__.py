@@ -1,0 +1,1 @@
+"""The other regression methods, one file each, and their registry."""

@@ -1,0 +1,128 @@
+"""The Bayesian lasso (Park and Casella, 2008; Zheng and McClarren's equation 9), by Gibbs sampling."""
+
+from contextlib import suppress
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.errors import ConvergenceWarning, warn
+from pyglmsens.methods.chains import CHAINS, LARGEST_R_HAT, LEAST_ESS, Prior, convergence, generators, posterior_table
+from pyglmsens.methods.fitting import Job, Method
+from pyglmsens.methods.normal_prior import Posterior, Regression, refuse_if_too_large
+from pyglmsens.results.fit import Fit
+
+_WARM_UP, _FIRST_DRAWS, _MOST_DRAWS = 100, 200, 6400  # per chain
+_FOLD_DRAWS = 150  # a prediction needs far fewer draws than an interval
+
+
+class Chain:
+    """A Laplace prior is a normal one whose variance, sigma^2 * ratio, has an exponential prior."""
+
+    def __init__(self, data: Regression, prior: Prior, random: np.random.Generator, stop: Ints) -> None:
+        self._data, self._prior, self._random, self._stop = data, prior, random, stop
+        self._shape = prior.noise_shape + data.freedom / 2
+        # Chains start far apart, or R-hat could not show that they have met.
+        self._penalty = float(np.sqrt(len(data.pulls)) * 10 ** random.uniform(-1.5, 0.5))
+        self._ratios = random.exponential(2 / self._penalty**2, len(data.pulls))
+        self._stride = 0.5
+        self.draws: list[Floats] = []  # coefficients, then the logarithms of sigma and lambda
+        self.total = np.zeros(len(data.pulls))  # of conditional means, which vary less than draws
+
+    def _log_density(self, posterior: Posterior, penalty: float) -> float:
+        prior = self._prior
+        evidence = -posterior.log_determinant / 2 - self._shape * np.log(prior.noise_scale + posterior.misfit / 2)
+        return evidence + 2 * prior.penalty_shape * np.log(penalty) - prior.penalty_rate * penalty**2
+
+    def _rescaled(self) -> tuple[Posterior, bool]:
+        """Try to scale all ratios and lambda together, with the coefficients and sigma integrated out.
+
+        On nearly noise-free data sigma and lambda can only move together, which plain Gibbs steps do very slowly.
+        """
+        posterior, factor = Posterior(self._data, self._ratios), np.exp(self._stride * self._random.standard_normal())
+        threshold = self._log_density(posterior, self._penalty) - self._random.exponential()
+        with suppress(np.linalg.LinAlgError):
+            proposed = Posterior(self._data, self._ratios * factor**2)
+            if self._log_density(proposed, self._penalty / factor) > threshold:
+                self._penalty /= factor
+                return proposed, True
+        return posterior, False
+
+    def advance(self, count: int) -> None:
+        """Add ``count`` draws, after a warm-up if these are the first."""
+        random, prior, p = self._random, self._prior, len(self._ratios)
+        for step in range(0 if self.draws else -_WARM_UP, count):
+            if self._stop[0]:
+                return
+            posterior, moved = self._rescaled()
+            sigma = np.sqrt((prior.noise_scale + posterior.misfit / 2) / random.gamma(self._shape))
+            theta = posterior.draw(sigma, random)
+            sizes = np.maximum(np.abs(theta) / sigma, 1e-150)
+            # Lambda is drawn with the ratios integrated out, from a gamma that the prior's tail then corrects.
+            penalty = random.gamma(p + 2 * prior.penalty_shape) / sizes.sum()
+            if prior.penalty_rate * (penalty**2 - self._penalty**2) < random.exponential():
+                self._penalty = penalty
+            self._ratios = 1 / random.wald(self._penalty / sizes, self._penalty**2)
+            if step < 0:
+                self._stride = min(self._stride * (1.15 if moved else 0.9), 2.0)
+            else:
+                self.draws.append(np.append(theta, np.log([sigma, self._penalty])))
+                self.total += posterior.mean
+
+
+def _bayesian_lasso(job: Job) -> Fit:
+    refuse_if_too_large(job.label, *job.problem.X.shape)
+    sets, stop = job.training_sets(grams=False), job.workers.stop
+    whole, streams = sets.subs[-1], generators(job.plan.seed, CHAINS + sets.design.n_folds)
+    data = Regression(*whole.dense())
+    chains = [Chain(data, Prior(), random, stop) for random in streams[:CHAINS]]
+    count = _FIRST_DRAWS
+    while True:
+        job.workers.map(methodcaller("advance", count), chains, "Sampling")
+        draws = np.array([chain.draws for chain in chains])
+        r_hat, ess = convergence(draws)
+        sound = r_hat.max() <= LARGEST_R_HAT and ess.min() >= LEAST_ESS
+        if sound or draws.shape[1] >= _MOST_DRAWS:
+            break
+        count = min(draws.shape[1] // 2, _MOST_DRAWS - draws.shape[1])
+    note = (
+        f"{CHAINS} chains of {draws.shape[1]} draws: R-hat is at most {r_hat.max():.3f}, and the effective sample "
+        f"size at least {ess.min():.0f}."
+    )
+    if not sound:
+        warn(f"The sampler has not converged. {note} More runs or fewer terms would help.", ConvergenceWarning)
+
+    def fold_mean(Z: Floats, y: Floats, fold: int) -> Floats:
+        chain = Chain(Regression(Z, y), Prior(), streams[CHAINS + fold], stop)
+        chain.advance(_FOLD_DRAWS)
+        return chain.total / _FOLD_DRAWS
+
+    theta = np.sum([chain.total for chain in chains], axis=0) / (CHAINS * draws.shape[1])
+    sigma, penalty = np.exp(draws[..., -2:]).mean(axis=(0, 1)).tolist()
+    table, tuned = (
+        posterior_table(job, whole, theta, draws[..., :-2]),
+        {"lambda": penalty, "sigma": sigma * whole.y_scale},
+    )
+    return job.fit(whole, theta, job.refits(sets, fold_mean), sets.foldid, tuned, posterior=table, notes=[note])
+
+
+BAYESIAN_LASSO = Method("Bayesian lasso", _bayesian_lasso, nfolds=5)
+
+
+def bayesian_lasso(
+    X: Any,
+    y: ArrayLike,
+    *,
+    nfolds: int = 5,
+    foldid: ArrayLike | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+) -> Fit:
+    """Give the standardised coefficients a Laplace prior, and sample its penalty and the noise too.
+
+    Four chains run until R-hat is at most 1.05 and every effective sample size at least 400. Coefficients are
+    posterior means, and ``.posterior`` has their 95% intervals. The folds only measure the error.
+    """
+    return BAYESIAN_LASSO(X, y, nfolds, foldid, seed, n_jobs)

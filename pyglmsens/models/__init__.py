@@ -1,1 +1,0 @@
-"""The fitting functions. Each checks its input and hands it to an engine."""

@@ -1,0 +1,1 @@
+"""Paths, cross-validation curves and fits, the same from either engine."""

@@ -1,0 +1,1 @@
+"""Where and how work runs: threads, the cluster, progress and compilation."""

@@ -1,0 +1,114 @@
+"""Kernels that lay the data out and find every training set's means and variances in one pass."""
+
+import math
+
+from pyglmsens.base.arrays import ROUNDING, Bools, Floats, Ints
+from pyglmsens.runtime.jit import kernel, subkernel
+
+_TILE = 64
+# A variance found by subtraction is recomputed if it is a smaller share than this of what it was subtracted from.
+_SAFE_SHARE = 1e-3
+
+
+@kernel
+def gather(flat: Floats, row_step: int, column_step: int, rows: Ints, first: int, last: int, out: Floats) -> None:
+    """Copy ``rows`` of columns ``first`` to ``last`` into rows of ``out``, in tiles that suit either storage order."""
+    height = len(rows) if row_step == 1 else _TILE
+    for top in range(0, len(rows), height):
+        tile = rows[top : top + height]
+        for j in range(first, last):
+            source, target = flat[j * column_step :], out[j, top:]
+            for i in range(len(tile)):
+                target[i] = source[tile[i] * row_step]
+
+
+@subkernel
+def _recomputed(z: Floats, weights: Floats, start: int, stop: int, centre: float) -> tuple[float, float]:
+    """Return the mean and variance outside ``start:stop`` by two passes. A constant's variance is exactly 0."""
+    total = weighted = squares = 0.0
+    low, high = math.inf, -math.inf
+    for i in range(len(weights)):
+        if weights[i] > 0 and not start <= i < stop:
+            total += weights[i]
+            weighted += weights[i] * z[i]
+            low, high = min(low, z[i]), max(high, z[i])
+    mean = weighted / total
+    if high - low <= ROUNDING * max(abs(centre), abs(centre + mean)):
+        return mean, 0.0
+    for i in range(len(weights)):
+        if not start <= i < stop:
+            squares += weights[i] * (z[i] - mean) ** 2
+    return mean, squares / total
+
+
+@kernel
+def centre_and_measure(
+    data: Floats,
+    weights: Floats,
+    starts: Ints,
+    stops: Ints,
+    shares: Floats,
+    intercept: bool,
+    first: int,
+    last: int,
+    centres: Floats,
+    units: Floats,
+    means: Floats,
+    variances: Floats,
+    delicate: Bools,
+) -> None:
+    """Centre and scale rows ``first`` to ``last`` of ``data`` in place, and describe them in each training set.
+
+    Training set f leaves out ``starts[f]:stops[f]`` and keeps ``shares[f]`` of the weight; the last keeps all.
+    """
+    n, everything = len(weights), len(starts) - 1
+    for j in range(first, last):
+        z = data[j]
+        centre = size = 0.0
+        for i in range(n):
+            centre += weights[i] * z[i]
+            size += weights[i] * abs(z[i])
+        # A power of two changes no digit, and keeps squares within range.
+        units[j] = math.ldexp(1.0, math.frexp(size)[1])
+        centres[j] = centre if intercept else 0.0
+        shift, shrink = centres[j], 1.0 / units[j]
+        for i in range(n):
+            z[i] = (z[i] - shift) * shrink
+        for i in range(n, len(z)):
+            z[i] = 0.0
+        total = total_squares = 0.0
+        for f in range(everything + 1):
+            # The last set holds nothing out; without folds, its pass supplies the totals.
+            start, stop = (starts[f], stops[f]) if everything else (0, n)
+            part, part_weights = z[start:], weights[start:]
+            held = held_squares = 0.0
+            for i in range(stop - start):
+                held += part_weights[i] * part[i]
+                held_squares += part_weights[i] * part[i] * part[i]
+            total += held
+            total_squares += held_squares
+            means[f, j], variances[f, j] = (held, held_squares) if f < everything else (0.0, 0.0)
+        for f in range(everything + 1):
+            mean = (total - means[f, j]) / shares[f]
+            variance = (total_squares - variances[f, j]) / shares[f] - mean * mean
+            delicate[f, j] = variance * shares[f] <= _SAFE_SHARE * total_squares or variance <= ROUNDING**2
+            if delicate[f, j]:
+                mean, variance = _recomputed(z, weights, starts[f], stops[f], shift * shrink)
+            means[f, j], variances[f, j] = mean, variance
+
+
+@kernel
+def accumulate(source: Floats, sign: float, target: Floats, mirror: bool) -> None:
+    """Set the lower triangle of ``target`` to that of ``source + sign * target``, and mirror it if asked."""
+    size = len(source)
+    for top in range(0, size, _TILE):
+        bottom = min(top + _TILE, size)
+        for j in range(top, bottom):
+            row, other = target[j], source[j]
+            for k in range(j + 1):
+                row[k] = other[k] + sign * row[k]
+        # Mirrored while the rows are still in the cache.
+        for k in range(bottom if mirror else 0):
+            row = target[k]
+            for j in range(max(top, k + 1), bottom):
+                row[j] = target[j, k]

@@ -1,0 +1,1 @@
+"""Agreement with R, optimality and tolerances."""

@@ -1,0 +1,1 @@
+"""Timings and errors beside R and other libraries."""

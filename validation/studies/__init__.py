@@ -1,0 +1,1 @@
+"""Simulations behind the defaults, and the two simulator studies."""

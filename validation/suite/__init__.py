@@ -1,0 +1,1 @@
+"""Agreement with R on many data sets."""

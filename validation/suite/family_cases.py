@@ -1,0 +1,89 @@
+"""Simulated data in every family."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pyglmsens.base.arrays import Floats
+from validation.simulate import sparse_linear
+from validation.suite.cases import Case
+
+VARIANTS: dict[str, dict[str, Any]] = {
+    "binomial": {"family": "binomial"},
+    "poisson": {"family": "poisson"},
+    "multinomial": {"family": "multinomial"},
+    "grouped multinomial": {"family": "multinomial", "type_multinomial": "grouped"},
+    "mgaussian": {"family": "mgaussian"},
+    "cox": {"family": "cox"},
+    "cox, Efron": {"family": "cox", "cox_ties": "efron"},
+}
+MEASURES = {
+    "binomial": ("class", "auc", "mse", "mae"),
+    "poisson": ("mse", "mae"),
+    "multinomial": ("class", "mse", "mae"),
+    "mgaussian": ("mae",),
+    "cox": ("C",),
+}
+
+
+def family_data(family: str, n: int, p: int, seed: int, nonzero: int = 5) -> tuple[Floats, Any]:
+    """Three linear predictors of unit variance drive the response. Survival times have ties."""
+    random, X = np.random.RandomState(seed), sparse_linear(n, p, 1, 0.5, seed + 1, correlation=0.2).X
+    slopes = random.normal(size=(min(nonzero, p), 3))
+    eta = X[:, : len(slopes)] @ slopes
+    eta /= eta.std(axis=0)
+    responses = {
+        "gaussian": lambda: eta[:, 0] + random.normal(size=n),
+        "binomial": lambda: np.where(1.5 * eta[:, 0] + random.logistic(size=n) > 0.3, "fails", "converges"),
+        "poisson": lambda: random.poisson(np.exp(0.5 + 0.6 * eta[:, 0])),
+        "multinomial": lambda: np.array(["a", "b", "c"])[(eta + random.gumbel(size=(n, 3))).argmax(axis=1)],
+        "mgaussian": lambda: (eta + random.normal(size=(n, 3))) * [1, 2, 0.5] + 3,
+        "cox": lambda: np.column_stack(
+            [np.ceil(20 * random.exponential(np.exp(-eta[:, 0]))), random.uniform(size=n) < 0.75]
+        ),
+    }
+    return X * random.uniform(0.5, 2, p) + random.normal(size=p), responses[family]()
+
+
+def _choices(family: str, n: int, p: int, random: np.random.RandomState) -> dict[str, dict[str, Any]]:
+    factors, several = random.uniform(0.5, 2, p), family in ("multinomial", "mgaussian")
+    factors[1], factors[-1] = 0, np.inf
+    choices: dict[str, dict[str, Any]] = {
+        "defaults": {},
+        "elastic net": {"alpha": 0.5},
+        "ridge": {"alpha": 0.0, "nlambda": 20},
+        "weights": {"weights": random.uniform(0.3, 3, n)},
+        "offset": {"offset": 0.3 * random.normal(size=(n, 3) if several else n)},
+        "factors": {"penalty_factor": factors},
+        "limits": {"lower_limits": -0.15, "upper_limits": 0.25},
+        "raw scale": {"standardize": False},
+        "own lambdas": {"lambdas": np.geomspace(0.2, 0.02, 8)},
+        "ungrouped": {"grouped": False},
+        "relaxed": {"relax": True, "nlambda": 12, "lambda_min_ratio": 0.1},
+        "sparse": {},
+        **{key: {"type_measure": key} for key in MEASURES.get(family, ())},
+    }
+    if family != "cox":
+        choices["no intercept"] = {"intercept": False}
+    if family == "mgaussian":
+        del choices["limits"]  # with which R stops short of the optimum at any threshold; a test shows that
+        choices["standardised responses"] = {"standardize_response": True}
+    return choices
+
+
+def family_cases() -> Iterator[Case]:
+    variants = VARIANTS | {"gaussian": {"family": "gaussian"}}
+    for seed, ((name, variant), (n, p)) in enumerate(product(variants.items(), ((150, 10), (60, 80))), 5000):
+        X, y = family_data(variant["family"], n, p, seed)
+        for choice, options in _choices(variant["family"], n, p, random := np.random.RandomState(seed)).items():
+            # Wide data get a short path: near a perfect fit, R's own solver does not converge.
+            if n < p and choice not in ("defaults", "elastic net", "weights", "sparse"):
+                continue
+            if name == "gaussian" and choice not in ("relaxed", "sparse"):
+                continue
+            data = sparse.csc_array(X * (random.uniform(size=X.shape) < 0.6)) if choice == "sparse" else X
+            short = {"lambda_min_ratio": 0.25 if variant["family"] == "cox" else 0.1, "nlambda": 30} if n < p else {}
+            yield Case(f"{name}, {n} x {p}, {choice}", data, y, variant | {"nfolds": 5} | short | options, seed)
