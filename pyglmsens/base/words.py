@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from unicodedata import combining, normalize
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
@@ -30,3 +31,16 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def collation_key(text: str) -> tuple[list[tuple[int, str]], str, str]:
+    """Sort text as R does in ordinary locales: by its letters, then their accents, and only then lower case first.
+
+    >>> sorted(["Pass", "fail", "pass", "2", "_x"], key=collation_key)
+    ['_x', '2', 'fail', 'pass', 'Pass']
+    """
+    folded = normalize("NFKD", text).casefold()
+    unaccented = [character for character in folded if not combining(character)]
+    # Punctuation comes before digits, and digits before letters.
+    letters = [(character.isalnum() + character.isalpha(), character) for character in unaccented]
+    return letters, folded, text.swapcase()
