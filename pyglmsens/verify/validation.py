@@ -92,8 +92,16 @@ class Validation(Result):
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("check")
 
     @property
+    def outcome(self) -> str:
+        """``"passed"``, ``"failed"`` or ``"inconclusive"``."""
+        verdicts = {one.verdict for one in self.findings}
+        if "FAIL" in verdicts:
+            return "failed"
+        return "inconclusive" if "inconclusive" in verdicts else "passed"
+
+    @property
     def passed(self) -> bool:
-        return all(one.verdict != "FAIL" for one in self.findings)
+        return self.outcome == "passed"
 
     @property
     def verdict(self) -> str:
