@@ -16,8 +16,10 @@ from pyglmsens.families.measures import Measure
 from pyglmsens.problem.columns import Inputs
 from pyglmsens.problem.problem import Problem
 
+# R's defaults and constants.
 GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
-LEAST_GAMMA = 1e-5  # as in R
+LEAST_GAMMA = 1e-5
+_FEWEST_COLUMNS_FOR_NAIVE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +39,15 @@ class PathOptions:
     pmax: int
     thresh: float
     maxit: int
+    fdev: float
+    devmax: float
+    mnlam: int
     type_gaussian: str
+    type_logistic: str
     standardize_response: bool
     relax: bool
+    maxp: int | None  # None: each fit's own number of rows, less 3
+    fold_factors: Floats | None = None  # (folds, p), if each training set excludes columns of its own
 
     @property
     def mean_factor(self) -> float:
@@ -52,7 +60,15 @@ class PathOptions:
         return self.penalty_factor / self.mean_factor
 
     def with_factors(self, penalty_factor: Floats) -> "PathOptions":
-        return replace(self, penalty_factor=penalty_factor)
+        return replace(self, penalty_factor=penalty_factor, fold_factors=None)
+
+    def for_fold(self, fold: int | None) -> "PathOptions":
+        """Return the options of the fit that holds out ``fold``, from 0. Any other value means all rows."""
+        if self.fold_factors is None:
+            return self
+        if fold is not None and 0 <= fold < len(self.fold_factors):
+            return self.with_factors(self.fold_factors[fold])
+        return self.with_factors(self.penalty_factor)
 
 
 @dataclass(frozen=True)
@@ -155,9 +171,14 @@ def check_path_options(
     pmax: int | None = None,
     thresh: float = 1e-7,
     maxit: int = 100_000,
+    fdev: float = 1e-5,
+    devmax: float = 0.999,
+    mnlam: int = 5,
     type_gaussian: str | None = None,
+    type_logistic: str = "Newton",
     standardize_response: bool = False,
     relax: bool = False,
+    maxp: int | None = None,
 ) -> PathOptions:
     p, nlambda = problem.n_columns, checks.whole_number(nlambda, "nlambda", least=1)
     lambdas = None if lambdas is None else -np.sort(-checked_lambdas(lambdas, "lambdas"))
@@ -176,7 +197,7 @@ def check_path_options(
         raise InputError("Limits must allow a coefficient of 0: lower_limits at most 0, upper_limits at least 0.")
     dfmax = p + 1 if dfmax is None else checks.whole_number(dfmax, "dfmax", least=0)
     if type_gaussian is None:
-        type_gaussian = "covariance" if p < 500 else "naive"
+        type_gaussian = "covariance" if p < _FEWEST_COLUMNS_FOR_NAIVE else "naive"
     if standardize_response and problem.family.name != "mgaussian":
         raise InputError("standardize_response has a meaning only for the mgaussian family.")
     return PathOptions(
@@ -196,6 +217,11 @@ def check_path_options(
         type_gaussian=checks.choice(type_gaussian, "type_gaussian", ("covariance", "naive")),
         standardize_response=checks.flag(standardize_response, "standardize_response"),
         relax=checks.flag(relax, "relax"),
+        fdev=fdev,
+        devmax=devmax,
+        mnlam=mnlam,
+        type_logistic=type_logistic,
+        maxp=maxp,
     )
 
 
