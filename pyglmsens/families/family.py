@@ -1,18 +1,25 @@
-"""Response families, as small descriptions. Their kernels are in ``likelihoods``."""
+"""What every family says about itself. Other code asks these questions, and never which family it has."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Bools, Floats
 from pyglmsens.base.checks import choice
-from pyglmsens.base.errors import InputError
-from pyglmsens.families import likelihoods as kinds
-from pyglmsens.families import measures as m
+from pyglmsens.families import likelihoods
 from pyglmsens.families.measures import Measure
+
+
+class ResponseForm(Enum):
+    """How a response is given, and how it is stored once read."""
+
+    NUMBER = auto()  # one for each row
+    CLASSES = auto()  # labels, or a column of counts for each class; stored as shares
+    COLUMNS = auto()  # several numbers for each row
+    SURVIVAL = auto()  # a time and a status
 
 
 class Stopping(NamedTuple):
@@ -29,14 +36,121 @@ class Stopping(NamedTuple):
 
 @dataclass(frozen=True)
 class Family:
-    name: str
-    kind: int  # of loss
-    mean: Callable[[Floats], Floats]  # of the linear predictor, with responses on axis 1
-    link: str  # what the linear predictor stands for
-    stopping: Stopping
-    measures: Sequence[Measure]  # the default first
+    """A kind of response, with its loss. A subclass states whatever differs from the answers here.
+
+    In every method, ``y`` has one row for each run, in the form that ``Problem.y`` has.
+    """
+
     classes: tuple[Any, ...] = ()  # the labels of the classes, or the names of the responses
     grouped: bool = False  # whether a column's coefficients for all responses are penalised as one
+    strata: tuple[Any, ...] = ()  # for survival times: the labels of the groups that have their own baseline
+    has_starts: bool = False  # for survival times: whether rows come at risk at their own times
+
+    name: ClassVar[str]
+    link: ClassVar[str]  # what the linear predictor stands for
+    stopping: ClassVar[Stopping]
+    measures: ClassVar[tuple[Measure, ...]]  # the default first
+
+    form: ClassVar[ResponseForm] = ResponseForm.NUMBER
+    has_several_predictors: ClassVar[bool] = False  # one for each class or response
+    has_intercept: ClassVar[bool] = True
+    only_differences_matter: ClassVar[bool] = False  # adding one number to all of a row's predictors changes nothing
+    predictions_omit_offset: ClassVar[bool] = False  # in R's held-out predictions
+
+    is_least_squares: ClassVar[bool] = False  # one response, solved without reweighting; errors have its units
+    follows_r_steps: ClassVar[bool] = False  # whether fits equal R's at any threshold, or only at a tight one
+    needs_centring_in_r: ClassVar[bool] = False  # whether R misses the optimum on columns with large means
+
+    supports_adaptive_lasso: ClassVar[bool] = True
+    supports_variance_shares: ClassVar[bool] = False
+    supports_relative_estimates: ClassVar[bool] = False
+    supports_residual_checks: ClassVar[bool] = False
+    supports_standardize_response: ClassVar[bool] = False
+
+    @property
+    def has_classes(self) -> bool:
+        return self.form is ResponseForm.CLASSES
+
+    @property
+    def n_responses(self) -> int | None:
+        """How many linear predictors there are, or None for one without an axis of its own."""
+        return len(self.classes) if self.has_several_predictors else None
+
+    def with_option(self, name: str, value: str) -> "Family | None":
+        """Return the variant that an option such as ``cox_ties`` asks for, or None if it has no meaning here."""
+        return None
+
+    def mean(self, eta: Floats) -> Floats:
+        """Return the mean response for a linear predictor, which has any responses on axis 1."""
+        return np.asarray(eta)
+
+    def measure(self, key: str = "default") -> Measure:
+        known = {"default": self.measures[0]} | {one.key: one for one in self.measures}
+        return known[choice(key, f"For the {self.name} family, type_measure", known)]
+
+    def quantity(self, response: str) -> str:
+        """Say in words what the linear predictor stands for."""
+        return f"the {self.link} of {response}"
+
+    def rules(self, y: Floats) -> Iterator[tuple[Bools, str]]:
+        """Yield each rule that a response must keep: the rows that do, and the rule in words."""
+        yield from ()
+
+    def obstacle(self, y: Floats) -> str | None:
+        """Say why these rows admit no fit, if so."""
+        return None
+
+    def events(self, y: Floats) -> Bools | None:
+        """Mark the rows that carry most of the information, or return None if all rows count alike."""
+        return None
+
+    def response_scale(self, response: Floats, weights: Floats) -> float:
+        """Return the unit of the linear predictor. ``response`` is y less any offset."""
+        return 1.0
+
+    def gradient_scale(self, y: Floats, offset: Floats | None, weights: Floats) -> float:
+        """Return the size of the null model's residuals, beside which a gradient is large or small."""
+        return 1.0
+
+    def saturated(self, y: Floats, weights: Floats) -> float:
+        """Return the least loss that any linear predictor can reach."""
+        return 0.0
+
+    def null_levels(self, y: Floats, weights: Floats) -> Floats:
+        """Return the intercepts of the null model without an offset, from which a fit starts."""
+        raise NotImplementedError
+
+    def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        """Return twice the loss beyond the least possible, with the weights as given. ``eta`` is (rows, ...)."""
+        return 2 * (self._evaluated(y, eta, weights)[0] - self.saturated(y, weights))
+
+    def gradient(self, y: Floats, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Return the loss's negative gradient in ``eta`` and its second derivatives, each shaped as ``eta``."""
+        return self._evaluated(y, eta, weights)[1:]
+
+    def _evaluated(self, y: Floats, eta: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
+        rows = np.array(eta.T, ndmin=2, order="C")
+        pulls, curvatures = np.empty((2, *rows.shape))
+        loss = likelihoods.evaluate(self.observed(y), rows, np.array(weights), pulls, curvatures)
+        return loss, pulls.T.reshape(eta.shape), curvatures.T.reshape(eta.shape)
+
+    def r_arguments(self) -> dict[str, Any]:
+        """Return the arguments that choose this family in R's ``glmnet``."""
+        return {"family": self.name}
+
+    def r_response(self, y: Floats) -> Floats:
+        """Return y as R's ``glmnet`` takes it."""
+        return y
+
+    @property
+    def kind(self) -> int:
+        raise NotImplementedError
+
+    def observed(self, y: Floats) -> likelihoods.Observed:
+        """Lay out y for the kernels."""
+        rows = np.array(y.T, ndmin=2, order="C")
+        order = np.argsort(rows[0]) if self.form is ResponseForm.SURVIVAL else np.zeros(0, np.int64)
+        return likelihoods.Observed(self.kind, rows, order)
 
     @property
     def is_gaussian(self) -> bool:
@@ -46,88 +160,8 @@ class Family:
     def is_cox(self) -> bool:
         return self.name == "cox"
 
-    @property
-    def n_responses(self) -> int | None:
-        """How many linear predictors there are, or None for one without an axis of its own."""
-        return len(self.classes) if self.name in ("multinomial", "mgaussian") else None
-
-    def measure(self, key: str = "default") -> Measure:
-        known = {"default": self.measures[0]} | {one.key: one for one in self.measures}
-        return known[choice(key, f"For the {self.name} family, type_measure", known)]
-
-    def observed(self, y: Floats) -> kinds.Observed:
-        """Lay out y, of one row per run, for the kernels."""
-        rows = np.array(y.T, ndmin=2, order="C")
-        return kinds.Observed(self.kind, rows, np.argsort(rows[0]) if self.is_cox else np.zeros(0, np.int64))
-
-    def saturated(self, y: Floats, weights: Floats) -> float:
-        """Return the least loss that any linear predictor can reach."""
-        if self.is_cox:
-            return m.cox_saturated(y.T, weights, self.kind == kinds.EFRON)
-        by_kind = {
-            kinds.SQUARED: lambda: 0 * y,
-            kinds.LOGISTIC: lambda: -m.x_log_x(y) - m.x_log_x(1 - y),
-            kinds.POISSON: lambda: y - m.x_log_x(y),
-            kinds.SOFTMAX: lambda: -m.x_log_x(y),
-        }
-        return float(np.sum(weights @ by_kind[self.kind]()))
-
-    def null_levels(self, y: Floats, weights: Floats) -> Floats:
-        """Return the intercepts of the null model without an offset, from which a fit starts."""
-        mean = np.atleast_1d(weights @ y / weights.sum())
-        if self.is_cox or self.kind == kinds.SQUARED:
-            return np.zeros(1) if self.is_cox else mean
-        return np.log(mean / (1 - mean) if self.kind == kinds.LOGISTIC else mean)
-
-    def obstacle(self, y: Floats) -> str | None:
-        """Say why these rows admit no fit, if so. Like R, a class needs two rows."""
-        if self.kind in (kinds.LOGISTIC, kinds.SOFTMAX):
-            counts = np.count_nonzero(m.by_class(y), axis=0)
-            return f"class '{self.classes[counts.argmin()]}' has fewer than 2 rows" if counts.min() < 2 else None
-        if self.kind == kinds.POISSON:
-            return None if y.any() else "every count is 0"
-        if self.is_cox:
-            # An event says something only if another row is still at risk.
-            return None if y[:, 1].any() and (y[:, 0] >= y[y[:, 1] > 0, 0].min()).sum() > 1 else "there is no event"
-        return "every response is constant" if y.ndim == 2 and not np.ptp(y, axis=0).any() else None
-
-
-def _errors(mean: Callable[[Floats], Floats] = np.asarray, times: int = 1) -> list[Measure]:
-    return [
-        Measure("mse", "Mean-Squared Error", partial(m.squared_error, mean=mean, times=times)),
-        Measure("mae", "Mean Absolute Error", partial(m.absolute_error, mean=mean, times=times)),
-    ]
-
-
-_SQUARES = [*_errors(), Measure("deviance", "Mean-squared Error", m.squared_error)]
-_CLASS = Measure("class", "Misclassification Error", m.misclassified)
-_AUC = Measure("auc", "AUC", score=m.area_under_roc, is_gain=True)
-_BINOMIAL = [Measure("deviance", "Binomial Deviance", m.binomial_deviance), _CLASS, _AUC, *_errors(m.logistic, 2)]
-_MULTINOMIAL = [Measure("deviance", "Multinomial Deviance", m.multinomial_deviance), _CLASS, *_errors(m.softmax)]
-_POISSON = [Measure("deviance", "Poisson Deviance", m.poisson_deviance), *_errors(np.exp)]
-_COX = [
-    Measure("deviance", "Partial Likelihood Deviance", score=m.cox_deviance),
-    Measure("C", "C-index", score=m.concordance, is_gain=True),
-]
-_ABSOLUTE = Stopping(base=1.0, slope=0.0)
-
-FAMILIES = {
-    family.name: family
-    for family in (
-        Family("gaussian", kinds.SQUARED, np.asarray, "value", Stopping(), _SQUARES),
-        Family("binomial", kinds.LOGISTIC, m.logistic, "log odds", _ABSOLUTE, _BINOMIAL),
-        Family("poisson", kinds.POISSON, np.exp, "log mean", Stopping(1e-4, lag=4), _POISSON),
-        Family("multinomial", kinds.SOFTMAX, m.softmax, "log odds", _ABSOLUTE, _MULTINOMIAL),
-        Family("mgaussian", kinds.SQUARED, np.asarray, "value", Stopping(base=1.0, slope=-1.0), _SQUARES, grouped=True),
-        Family("cox", kinds.BRESLOW, np.exp, "log hazard", Stopping(1e-3, lag=4), _COX),
-    )
-}
-
 
 def family_named(name: str, type_multinomial: str = "ungrouped", cox_ties: str = "breslow") -> Family:
-    family = FAMILIES[choice(name, "family", FAMILIES)]
-    grouped = choice(type_multinomial, "type_multinomial", ("ungrouped", "grouped")) == "grouped"
-    efron = choice(cox_ties, "cox_ties", ("breslow", "efron")) == "efron"
-    if (grouped and name != "multinomial") or (efron and not family.is_cox):
-        raise InputError(f"{'type_multinomial' if grouped else 'cox_ties'} has no meaning for the {name} family.")
-    return replace(family, grouped=True) if grouped else replace(family, kind=kinds.EFRON) if efron else family
+    from pyglmsens.families import registry
+
+    return registry.family_named(name, type_multinomial, cox_ties)

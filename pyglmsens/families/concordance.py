@@ -1,0 +1,46 @@
+"""The share of pairs of rows that predictions put in the right order: Harrell's C, and the area under a ROC curve."""
+
+import numpy as np
+
+from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.runtime.jit import kernel
+
+
+@kernel
+def _concordant_share(ranks: Ints, groups: Ints, events: Floats, weights: Floats, tree: Floats) -> float:
+    """Go back in time, keeping the weight of later rows at each rank of risk in a Fenwick tree."""
+    agreeing = pairs = later = 0.0
+    first = 0
+    while first < len(ranks):
+        last = first
+        while last < len(ranks) and groups[last] == groups[first]:
+            last += 1
+        for i in range(first, last):
+            pairs += events[i] * later
+            for end in (ranks[i], ranks[i] + 1):  # below this rank, and up to it: a tie counts half
+                while end > 0:
+                    agreeing += events[i] * tree[end] / 2
+                    end -= end & -end
+        for i in range(first, last):
+            later, node = later + weights[i], ranks[i] + 1
+            while node < len(tree):
+                tree[node] += weights[i]
+                node += node & -node
+        first = last
+    return agreeing / pairs
+
+
+def concordance(y: Floats, eta: Floats, weights: Floats) -> Floats:
+    """Return Harrell's C: NaN if no pair can be compared. A row censored at an event's time counts as later."""
+    groups = np.unique(-y[0], return_inverse=True)[1] * 2 + y[1].astype(np.int64)
+    order = np.argsort(groups)
+    rows = groups[order], (y[1] * weights)[order], weights[order]
+    ranks = (np.unique(one[order], return_inverse=True)[1] for one in eta)
+    return np.array([_concordant_share(one, *rows, np.zeros(len(order) + 1)) for one in ranks])
+
+
+def area_under_roc(y: Floats, eta: Floats, weights: Floats) -> Floats:
+    # Each row is an event and a censored row at one time, weighted by its shares of the two classes.
+    shares, statuses = np.concatenate([y * weights, (1 - y) * weights]), np.repeat([1.0, 0.0], len(y))
+    kept = shares > 0
+    return concordance(np.array([np.ones(kept.sum()), statuses[kept]]), np.tile(eta, 2)[:, kept], shares[kept])
