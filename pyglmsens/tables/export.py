@@ -8,6 +8,7 @@ import pandas as pd
 
 from pyglmsens.base.output import FilePath, table_format, written_whole
 from pyglmsens.base.words import printable
+from pyglmsens.tables.provenance import provenance_of
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -53,4 +54,4 @@ def write_tables(tables: Mapping[str, pd.DataFrame], path: FilePath, inputs: Ite
 
 def write_table(table: pd.DataFrame, path: FilePath) -> Path:
     """Write any table, whole or not at all, to a .csv or .xlsx file. A named index becomes the first column."""
-    return write_tables({"table": table}, path, [table.attrs.get("source")])
+    return write_tables({"table": table}, path, [*provenance_of(table).files, table.attrs.get("source")])

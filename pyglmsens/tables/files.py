@@ -20,6 +20,7 @@ from pyglmsens.tables import layout
 from pyglmsens.tables.export import unguarded
 from pyglmsens.tables.layout import Row
 from pyglmsens.tables.numbers import decimal_mark, read_column
+from pyglmsens.tables.provenance import Reading, from_files
 
 _SUMMARY_LABEL = re.compile(r"(grand )?(totals?|sums?|means?|averages?|avg|std|st\.? ?dev|median):?", re.IGNORECASE)
 
@@ -72,9 +73,8 @@ def read_table(
     if table.empty:
         raise InputError(f"{path.name} has no rows of data.")
     table.attrs["source"] = str(path.resolve())  # so that no output overwrites it
-    given = {"sep": sep, "decimal": decimal, "header_line": header_line, "sheet": sheet, "encoding": encoding}
-    table.attrs["reading"] = {name: value for name, value in given.items() if value is not None}
-    return table
+    reading = Reading(sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
+    return from_files(table, [str(path.resolve())], reading)
 
 
 def _require_readable_size(size: int) -> None:

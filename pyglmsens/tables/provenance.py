@@ -1,0 +1,63 @@
+"""Which files a table came from, and how they were read."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar, Self
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options of :func:`read_table`. What is None is told from the file."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    header_line: int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def given(self) -> dict[str, Any]:
+        """Return the options that are set, by name."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The files behind some data, which no output may replace, and the options that the first was read with."""
+
+    files: tuple[str, ...] = ()  # absolute paths
+    reading: Reading = field(default_factory=Reading)
+
+
+class TableFromFile(pd.DataFrame):  # type: ignore[misc]
+    """A DataFrame that knows its files, as do the tables that are cut or joined from it."""
+
+    _metadata: ClassVar[list[str]] = ["_provenance"]
+    _provenance = Provenance()
+
+    @property
+    def _constructor(self) -> type["TableFromFile"]:
+        return TableFromFile
+
+    def __finalize__(self, other: Any, method: str | None = None, **options: Any) -> Self:
+        super().__finalize__(other, method, **options)
+        if method in ("concat", "merge"):
+            # pandas 3 renamed the list of tables that were joined.
+            self._provenance = provenance_of(*getattr(other, "input_objs", getattr(other, "objs", ())))
+        return self
+
+
+def provenance_of(*tables: object) -> Provenance:
+    """Return the files behind any of these, which need not be tables."""
+    known = [table._provenance for table in tables if isinstance(table, TableFromFile)]
+    files = dict.fromkeys(file for provenance in known for file in provenance.files)
+    return Provenance(tuple(files), known[0].reading) if known else Provenance()
+
+
+def from_files(table: pd.DataFrame, files: Iterable[str], reading: Reading | None = None) -> TableFromFile:
+    """Return the same table, marked as coming from these files."""
+    marked = TableFromFile(table, copy=False)
+    marked.attrs = table.attrs
+    marked._provenance = Provenance(tuple(files), reading or Reading())
+    return marked
