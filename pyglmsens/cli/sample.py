@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import pyglmsens as gs
 from pyglmsens.base.errors import InputError
@@ -15,15 +15,16 @@ _DESIGNS = "lhs, lhs_optimized, sobol, random, or finite_difference"
 
 
 def sample(
-    file: Annotated[Path, typer.Argument(help="The inputs: name, distribution, parameters and, optionally, nominal.")],
-    n: Annotated[int | None, typer.Option("-n", "--runs", help="The number of runs.")] = None,
-    method: Annotated[str, typer.Option(help=f"The design: {_DESIGNS}.")] = "lhs",
-    correlation: Annotated[Path | None, typer.Option(help="A file with the inputs' correlation matrix.")] = None,
-    covariance: Annotated[Path | None, typer.Option(help="A file with their covariance matrix.")] = None,
-    step: Annotated[float, typer.Option(help="The relative step of finite differences.")] = 0.01,
+    file: Annotated[Path, Argument(help="The inputs: name, distribution, parameters and, optionally, nominal.")],
+    n: Annotated[int | None, Option("-n", "--runs", help="The number of runs to draw.")] = None,
+    method: Annotated[str, Option(help=f"The design: {_DESIGNS}.")] = "lhs",
+    extend: Annotated[Path | None, Option(help="A design to keep. The new runs follow it, and fill its gaps.")] = None,
+    correlation: Annotated[Path | None, Option(help="A file with the inputs' correlation matrix.")] = None,
+    covariance: Annotated[Path | None, Option(help="A file with their covariance matrix.")] = None,
+    step: Annotated[float, Option(help="The relative step of finite differences.")] = 0.01,
     seed: flags.Seed = None,
-    out: Annotated[Path | None, typer.Option(help="Write to this .csv or .xlsx file, not to standard output.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
+    out: Annotated[Path | None, Option(help="Write to this .csv or .xlsx file, not to standard output.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
 ) -> None:
     """Draw the runs at which to evaluate a simulator."""
     from pyglmsens.tables.export import csv_text
@@ -32,14 +33,21 @@ def sample(
     if out and out.exists() and not overwrite:
         raise InputError(f"{out} exists, and runs may depend on it. Choose another name, or pass --overwrite.")
     space = gs.read_inputs(file, correlation=correlation, covariance=covariance)
-    if (method == "finite_difference") != (n is None):
-        raise InputError("Give the number of runs with -n, except for finite differences, which fix their own.")
-    design = (
-        gs.finite_difference_design(space, step=step) if n is None else gs.sample(space, n, method=method, seed=seed)
-    )
+    if method == "finite_difference":
+        if n is not None or extend:
+            raise InputError("Finite differences fix their own runs. Leave out -n and --extend.")
+        design = gs.finite_difference_design(space, step=step)
+        news = f"Drew {counted(len(design), 'run')} of {counted(design.shape[1], 'input')}"
+    elif n is None:
+        raise InputError("Give the number of runs to draw with -n.")
+    else:
+        design = gs.sample(space, n, method=method, seed=seed, extend=extend)
+        news = f"Drew {counted(n, 'run')} of {counted(design.shape[1], 'input')} with seed {design.attrs['seed']}"
+    if extend:
+        news += f", which makes {len(design)}"
     if out:
         gs.write_table(design, out)
+        news += f", in {out}"
     else:
         print(csv_text(design), end="")
-    detail = (f" with seed {design.attrs['seed']}" if n else "") + (f", in {out}" if out else "")
-    tell(f"Drew {counted(len(design), 'run')} of {counted(design.shape[1], 'input')}{detail}.")
+    tell(f"{news}.")
