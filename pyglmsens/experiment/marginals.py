@@ -100,7 +100,7 @@ def marginal_of(name: str, given: Description) -> Marginal:
         )
     if isinstance(given, set | frozenset):
         return _levels(name, sorted(given, key=str), [1.0] * len(given))
-    items = list(given)
+    items: list[Any] = list(given)
     all_numbers = all(map(_is_number, items))
     if all_numbers and len(items) == 2 and not isinstance(given, range):
         low, high = items

@@ -162,7 +162,9 @@ class InputSpace:
             "nominal": [number(self.nominal[name]) if name in self.nominal else "" for name in self.names],
         }
         for header, share in (("1%", 0.01), ("99%", 0.99)):
-            table[header] = ["" if one.labels else number(one.distribution.ppf(share)) for one in self.marginals.values()]
+            table[header] = [
+                "" if one.labels else number(one.distribution.ppf(share)) for one in self.marginals.values()
+            ]
         notes = [] if self.correlation is None else [f"Correlated: {listed(self.correlation)}."]
         return Summary([], [table], notes)
 
@@ -256,7 +258,9 @@ def read_inputs(
     --------
     >>> import pyglmsens as gs
     >>> with open("inputs.csv", "w") as file:
-    ...     print("name,distribution,parameters", "radius,uniform,1 3", "wall,levels,brick timber", sep="\\n", file=file)
+    ...     print("name,distribution,parameters", file=file)
+    ...     print("radius,uniform,1 3", file=file)
+    ...     print("wall,levels,brick timber", file=file)
     >>> gs.read_inputs("inputs.csv")
     input    distribution  nominal    1%   99%
     radius        uniform        2  1.02  2.98

@@ -105,7 +105,10 @@ def test_the_command_writes_every_digit_and_keeps_an_earlier_design(tmp_path):
     assert CliRunner().invoke(app, command).exit_code == 0
     expected = gs.sample(tmp_path / "inputs.csv", 30, seed=4)
     pd.testing.assert_frame_equal(
-        gs.read_table(tmp_path / "design.csv").reset_index(drop=True), expected, check_exact=True, check_frame_type=False
+        gs.read_table(tmp_path / "design.csv").reset_index(drop=True),
+        expected,
+        check_exact=True,
+        check_frame_type=False,
     )
     assert ",'=load," in (tmp_path / "design.csv").read_text()
     assert "--overwrite" in CliRunner().invoke(app, command).stderr
@@ -136,7 +139,9 @@ def test_ranges_are_not_nominal_values():
 
 def test_a_seed_gives_the_correlated_design_of_release_0_1():
     space = gs.InputSpace({"a": MARGINALS["a"], "b": MARGINALS["b"]}, correlation=[[1, 0.7], [0.7, 1]])
-    assert_allclose(gs.sample(space, 3, method="random", seed=1).iloc[1], [2.5527105118091935, 2.144041270846732], 1e-12)
+    assert_allclose(
+        gs.sample(space, 3, method="random", seed=1).iloc[1], [2.5527105118091935, 2.144041270846732], 1e-12
+    )
 
 
 @pytest.mark.parametrize(
@@ -255,12 +260,18 @@ def test_extending_with_the_first_seed_makes_no_near_copies():
 
 def test_added_runs_keep_the_correlations():
     space = gs.InputSpace(MARGINALS, correlation=CORRELATION)
-    assert_allclose(gs.sample(space, 7000, extend=gs.sample(space, 3000, seed=1), seed=2).corr(), CORRELATION, atol=0.03)
+    assert_allclose(
+        gs.sample(space, 7000, extend=gs.sample(space, 3000, seed=1), seed=2).corr(), CORRELATION, atol=0.03
+    )
 
 
 @pytest.mark.parametrize(
     ("inputs", "message"),
-    [({"a": (0, 0.5)}, "never gives"), ({"a": ["x", "y"]}, "never gives"), ({"b": (0, 1)}, "only one of the two has a, b")],
+    [
+        ({"a": (0, 0.5)}, "never gives"),
+        ({"a": ["x", "y"]}, "never gives"),
+        ({"b": (0, 1)}, "only one of the two has a, b"),
+    ],
 )
 def test_a_design_of_other_inputs_is_not_extended(inputs, message):
     with pytest.raises(gs.InputError, match=message):
