@@ -4,9 +4,11 @@ rpy2's low-level interface is used, so nothing depends on the converters that a 
 """
 
 import os
+import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -43,16 +45,29 @@ def _missing(*parts: str) -> RUnavailableError:
     return RUnavailableError(f"The R backend needs R, rpy2 and glmnet. {cures} {installation.ALL_AT_ONCE}")
 
 
+@contextmanager
+def _keeping_the_interrupt_handler() -> Iterator[None]:
+    """Starting rpy2 puts Python's default handler for Ctrl-C in place of the program's own."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
+
+
 @cache
 def _started() -> tuple[Any, Any]:
+    """Return rpy2's low-level module, and the R environment that holds the scripts."""
     home = installation.r_home()
     if absent := [part for part, found in (("R", home), ("rpy2", installation.has_rpy2())) if not found]:
         raise _missing(*absent)
     os.environ.setdefault("R_HOME", str(home))
     try:
-        from rpy2 import rinterface
+        with _keeping_the_interrupt_handler():
+            from rpy2 import rinterface
 
-        rinterface.initr()
+            rinterface.initr()
     except (ImportError, OSError, RuntimeError, ValueError, AttributeError) as error:
         raise RUnavailableError(
             f"rpy2 could not start the R in {home}: {error}. {installation.CURES['rpy2']} {installation.ALL_AT_ONCE}"
@@ -106,11 +121,11 @@ def _interruptibly(work: Callable[[], Any]) -> Any:
         running = pool.submit(work)
         try:
             return running.result()
-        except KeyboardInterrupt:
-            setattr(openrlib.rlib, flag, 1)
-            wait([running])
-            setattr(openrlib.rlib, flag, 0)
-            raise
+        finally:
+            if not running.done():  # a signal's handler raised
+                setattr(openrlib.rlib, flag, 1)
+                wait([running])
+                setattr(openrlib.rlib, flag, 0)
 
 
 def call(function: str, arguments: dict[str, Any]) -> Any:
@@ -123,6 +138,7 @@ def call(function: str, arguments: dict[str, Any]) -> Any:
     if "interrupted" in outcome:
         raise KeyboardInterrupt
     for message in outcome["warnings"]:
+        # glmnet's warnings have no class, so here their words are all there is to go by.
         ran_out = "Convergence" in message or "pmax" in message
         warn(f"R: {' '.join(message.split())}", ConvergenceWarning if ran_out else FitWarning)
     if "error" in outcome:
