@@ -1,6 +1,7 @@
-# The foldwise adaptive Lasso for the binomial, poisson and cox families, by glmnet at a tight threshold.
+# The foldwise adaptive Lasso's cross-validation for the binomial, poisson and cox families.
 # Needs glmnet_cv.R, exact_lasso.R and adaptive_lasso.R.
 #
+# glmnet gives a first guess at each solution, and Newton's method takes that to the optimum.
 # A binomial y has two columns of shares, the second for the event. A cox y has two columns: time and status.
 
 rows_of <- function(y, rows) if (is.matrix(y)) y[rows, , drop = FALSE] else y[rows]
@@ -17,100 +18,182 @@ can_fit <- function(y, family) {
   )
 }
 
-#' The weighted deviance of each column of linear predictors, as cv.glmnet measures it.
-total_deviance <- function(y, eta, weights, family) {
+#' For each distinct time, from the last back, the sum of each column over the rows that are still at risk.
+at_risk <- function(values, times) matrix(apply(rowsum(values, -times), 2, cumsum), ncol = NCOL(values))
+
+#' Relative risks, with the largest at 1 and none so small that it becomes 0.
+relative_risks <- function(eta) exp(pmax(eta - max(eta), -600))
+
+#' The weighted deviance of linear predictors. Tied times follow Breslow's rule.
+#'
+#' @param least The least probability that either class is given. cv.glmnet uses 1e-5 for held-out rows.
+total_deviance <- function(y, eta, weights, family, least = 0) {
   x_log_x <- function(v) ifelse(v > 0, v * log(v), 0)
-  if (family == "poisson") return(2 * colSums(weights * (exp(pmin(eta, 250)) - y * eta + x_log_x(y) - y)))
+  if (family == "poisson") return(2 * sum(weights * (exp(pmin(eta, 250)) - y * eta + x_log_x(y) - y)))
   if (family == "binomial") {
-    event <- pmin(pmax(stats::plogis(eta), 1e-5), 1 - 1e-5)
-    return(2 * colSums(weights * (rowSums(x_log_x(y)) - y[, 2] * log(event) - y[, 1] * log(1 - event))))
+    eta <- pmin(pmax(eta, stats::qlogis(least)), -stats::qlogis(least))
+    return(2 * sum(weights * (x_log_x(y) - y * stats::plogis(cbind(-eta, eta), log.p = TRUE))))
   }
-  # Breslow's rule. rowsum sorts by its groups, so these run from the last time back.
   events <- drop(rowsum(weights * y[, 2], -y[, 1]))
-  eta <- eta - rep(apply(eta, 2, max), each = nrow(eta))
-  at_risk <- matrix(apply(rowsum(weights * exp(eta), -y[, 1]), 2, cumsum), ncol = ncol(eta))
-  2 * (colSums(events[events > 0] * log(at_risk[events > 0, , drop = FALSE])) - colSums(weights * y[, 2] * eta) - sum(x_log_x(events)))
+  risks <- relative_risks(eta)
+  2 * (sum(events * log(at_risk(weights * risks, y[, 1]))) - sum(weights * y[, 2] * log(risks)) - sum(x_log_x(events)))
 }
 
-#' From a good guess b, reach the optimum by reweighted least squares. On a coarse grid, glmnet's Cox solver can
-#' stop well short of it at any threshold.
-finish_cox <- function(z, y, weights, b, penalty) {
-  group <- match(y[, 1], sort(unique(y[, 1])))
-  events <- drop(rowsum(weights * y[, 2], group))
-  for (step in 1:2000) {
-    eta <- drop(z %*% b)
-    risk <- weights * exp(eta - max(eta))
-    at_risk <- rev(cumsum(rev(drop(rowsum(risk, group)))))
-    expected <- risk * cumsum(events / at_risk)[group]
-    curvature <- pmax(expected - risk^2 * cumsum(events / at_risk^2)[group], 1e-10 * weights)
-    centred <- sqrt(curvature) * (z - rep(colSums(curvature * z) / sum(curvature), each = nrow(z)))
-    before <- b
-    b <- finish(centred, drop(centred %*% b) + (weights * y[, 2] - expected) / sqrt(curvature), b, penalty)
-    if (max(abs(b - before)) < 1e-10) break
+#' The derivatives of half the deviance in the coefficients of z: `gradient`, the negative of the first; and the
+#' second as crossprod(plus) - crossprod(minus).
+derivatives <- function(z, y, eta, weights, family) {
+  minus <- matrix(0, 0, ncol(z))
+  if (family == "poisson") {
+    curvature <- weights * exp(pmin(eta, 250))
+    residual <- weights * y - curvature
+  } else if (family == "binomial") {
+    curvature <- weights * stats::dlogis(eta)
+    residual <- weights * (y[, 2] * stats::plogis(-eta) - y[, 1] * stats::plogis(eta))
+  } else {
+    risks <- weights * relative_risks(eta)
+    events <- drop(rowsum(weights * y[, 2], -y[, 1]))
+    totals <- drop(at_risk(risks, y[, 1]))
+    hazards <- rev(cumsum(rev(events / totals)))
+    curvature <- risks * hazards[match(-y[, 1], sort(unique(-y[, 1])))]
+    residual <- weights * y[, 2] - curvature
+    minus <- sqrt(events) * at_risk(risks * z, y[, 1]) / totals
   }
-  b
+  list(gradient = drop(crossprod(z, residual)), plus = sqrt(curvature) * z, minus = minus)
 }
 
-#' glmnet on one training set, with lambda on the scale of the factors as given. Without lambdas, the first one of
-#' the result is the smallest that selects nothing.
-weighted_lasso <- function(x, y, weights, factors, family, lambda = NULL) {
-  unit <- mean(ifelse(is.finite(factors), factors, 1))
-  grid <- if (is.null(lambda)) list(nlambda = 5, lambda.min.ratio = 0.9) else list(lambda = lambda * unit)
-  null <- !any(is.finite(factors) & !apply(x, 2, is_constant))
-  if (null) {
-    # glmnet needs a column, so give it any, at a lambda that keeps it out.
-    x[] <- seq_len(nrow(x))
-    factors[] <- 1
-    grid <- list(lambda = rep(1e30, max(length(lambda), 1)))
-  }
-  thresh <- if (family == "cox") 1e-12 else 1e-22
-  settings <- list(weights = weights, penalty.factor = factors, thresh = thresh, maxit = 1e6)
-  fit <- plain_path(suppressWarnings(call_glmnet(glmnet::glmnet, x, y, c(grid, settings, family_arguments(family)))), ncol(x))
-  if (family == "cox" && !null && !is.null(lambda)) {
-    set <- standardise(x, seq_len(nrow(x)), weights)
-    kept <- which(is.finite(set$scales * factors))
-    z <- (set$z / sqrt(weights / sum(weights)))[, kept, drop = FALSE]
-    for (k in seq_len(ncol(fit$beta))) {
-      guess <- fit$beta[kept, k] * set$scales[kept]
-      fit$beta[kept, k] <- finish_cox(z, y, weights / sum(weights), guess, lambda[k] * factors[kept]) / set$scales[kept]
+#' Half the mean deviance plus the penalty.
+objective <- function(set, b, penalty) {
+  total_deviance(set$y, drop(set$z %*% b) + set$offset, set$shares, set$family) / 2 + sum((penalty * abs(b))[b != 0])
+}
+
+#' From a guess b, minimise the objective by Newton's method. NULL if it does not converge.
+newton <- function(set, b, penalty) {
+  if (length(b) == 0) return(b)
+  for (step in 1:100) {
+    local <- derivatives(set$z, set$y, drop(set$z %*% b) + set$offset, set$shares / set$unit, set$family)
+    bend <- function(part, move) drop(crossprod(part, part %*% move))
+    quadratic <- list(
+      gradient = function(to) local$gradient - bend(local$plus, to - b) + bend(local$minus, to - b),
+      gram = function(on) crossprod(local$plus[, on, drop = FALSE]) - crossprod(local$minus[, on, drop = FALSE]),
+      rank = nrow(set$z) - 1
+    )
+    target <- finish(quadratic, b, penalty / set$unit)
+    # Each step squares the error, so one this small leaves only rounding.
+    if (max(abs(set$z %*% (target - b))) < 1e-8) return(target)
+    allowed <- objective(set, b, penalty) + 1e-12 * set$unit
+    for (halving in 1:50) {
+      if (objective(set, target, penalty) <= allowed) break
+      target <- (target + b) / 2
     }
+    b <- target
   }
-  fit$lambda <- if (null) 0 else fit$lambda / unit
-  fit
+  NULL
+}
+
+#' A training set with standardised columns. In z and `factors`, a first column of ones stands for any intercept.
+#'
+#' @return Also `b`, the fit without any penalised column; `null_deviance`; and `largest_lambda`, at which one enters.
+link_set <- function(x, y, weights, offset, factors, family) {
+  shares <- weights / sum(weights)
+  scaled <- standardise(x, seq_len(nrow(x)), weights)
+  kept <- free_columns(scaled, factors)
+  n_ones <- if (family == "cox") 0 else 1
+  set <- list(
+    z = cbind(matrix(1, nrow(x), n_ones), scaled$z[, kept, drop = FALSE] / sqrt(shares)),
+    factors = c(rep(0, n_ones), factors[kept]), slopes = n_ones + seq_along(kept),
+    kept = kept, centres = scaled$centres, scales = scaled$scales, y = y, shares = shares, offset = offset, family = family,
+    unit = if (family == "poisson") max(1, sum(shares * y)) else 1 # the size of the loss's derivatives
+  )
+  unpenalised_fit <- function(columns, b) {
+    own <- utils::modifyList(set, list(z = set$z[, columns, drop = FALSE]))
+    found <- newton(own, b[columns], numeric(length(columns)))
+    if (is.null(found)) stop("The columns without a penalty predict the response perfectly, so there is no fit")
+    replace(b, columns, found)
+  }
+  b <- numeric(ncol(set$z))
+  if (family == "poisson") b[1] <- log(sum(shares * y) / sum(shares * exp(offset)))
+  b <- unpenalised_fit(seq_len(n_ones), b)
+  set$null_deviance <- 2 * objective(set, b, 0)
+  set$b <- unpenalised_fit(which(set$factors == 0), b)
+  sizes <- abs(derivatives(set$z, y, drop(set$z %*% set$b) + offset, shares, family)$gradient)
+  set$largest_lambda <- max(0, (sizes / set$factors)[set$factors > 0 & sizes > NO_GRADIENT * set$unit])
+  set
+}
+
+#' glmnet's guesses at a training set's solutions, with a row for each column of its z.
+link_guesses <- function(set, lambda) {
+  if (set$largest_lambda == 0) return(matrix(0, ncol(set$z), 0))
+  settings <- c(family_arguments(set$family), list(weights = set$shares * nrow(set$z), offset = set$offset, maxit = 500))
+  guesses <- glmnet_guesses(set$z[, set$slopes, drop = FALSE], set$y, lambda, set$factors[set$slopes], settings)
+  if (set$family == "cox") guesses[-1, , drop = FALSE] else guesses
+}
+
+#' Move a training set to the k-th lambda, and add that solution to `a0`, `beta` and `dev.ratio`. NULL if none is found.
+next_solution <- function(set, lambda, k) {
+  penalty <- lambda[k] * set$factors
+  guess <- set$b
+  if (k <= ncol(set$guesses) && isTRUE(objective(set, set$guesses[, k], penalty) < objective(set, guess, penalty))) {
+    guess <- set$guesses[, k]
+  }
+  b <- if (lambda[k] >= set$largest_lambda) set$b else newton(set, guess, penalty)
+  if (is.null(b)) return(NULL)
+  beta <- replace(numeric(length(set$scales)), set$kept, b[set$slopes] / set$scales[set$kept])
+  set$b <- b
+  set$beta <- cbind(set$beta, beta, deparse.level = 0)
+  set$a0 <- c(set$a0, if (set$family == "cox") 0 else b[1] - sum(set$centres * beta))
+  set$dev.ratio <- c(set$dev.ratio, if (set$null_deviance > 0) 1 - 2 * objective(set, b, 0) / set$null_deviance else 0)
+  set
+}
+
+#' The mean deviance of the rows `held`, as cv.glmnet measures it. For cox, that is what they add to the others'.
+held_out_deviance <- function(y, eta, weights, held, family) {
+  on_rows <- function(rows) total_deviance(rows_of(y, rows), eta[rows], weights[rows], family, least = 1e-5)
+  (if (family == "cox") on_rows(TRUE) - on_rows(!held) else on_rows(held)) / sum(weights[held])
 }
 
 #' Cross-validate down the grid for as long as that pays, for at most four decades, and until the classes separate.
-walk_with_link <- function(x, y, weights, foldid, factors, power, flat_below, family) {
-  folds <- c(seq_len(max(foldid)), 0)
-  top <- weighted_lasso(x, y, weights, factors[[length(folds)]], family)$lambda[1]
-  grid <- if (top > 0) top * 10^(-power * (0:40) / 10) else 0
-  for (count in unique(pmin(c(10, 15, 20, 28, 41), length(grid)))) {
-    fits <- Map(function(fold, own) {
-      train <- foldid != fold
-      weighted_lasso(x[train, , drop = FALSE], rows_of(y, train), weights[train], own, family, grid[1:count])
-    }, folds, factors)
-    reach <- min(vapply(fits, function(fit) c(which(fit$dev.ratio > 0.999), ncol(fit$beta))[1], 0))
-    predicted <- matrix(0, nrow(x), reach)
-    losses <- matrix(0, reach, max(foldid))
-    for (fold in seq_len(max(foldid))) {
-      held <- foldid == fold
-      eta <- (cbind(1, x) %*% rbind(fits[[fold]]$a0, fits[[fold]]$beta))[, 1:reach, drop = FALSE]
-      on_rows <- function(rows) total_deviance(rows_of(y, rows), eta[rows, , drop = FALSE], weights[rows], family)
-      losses[, fold] <- (if (family == "cox") on_rows(TRUE) - on_rows(!held) else on_rows(held)) / sum(weights[held])
-      predicted[held, ] <- eta[held, ]
+#'
+#' @param factors The penalty factors of each fold's training set and, last, of all rows. 0 and Inf are allowed.
+#' @return As from cv_glmnet; `b`, each set's coefficients; and `training`, each fold's `a0` and `beta`.
+walk_with_link <- function(x, y, weights, foldid, factors, power, flat_below, family, offset = NULL) {
+  if (is.null(offset)) offset <- numeric(nrow(x))
+  folds <- seq_len(max(foldid))
+  sets <- Map(function(fold, own) {
+    train <- foldid != fold
+    link_set(x[train, , drop = FALSE], rows_of(y, train), weights[train], offset[train], own, family)
+  }, c(folds, 0), factors)
+  top <- sets[[length(sets)]]$largest_lambda
+  lambda <- if (top > 0) top * 10^(-power * (0:40) / 10) else 0
+  sets <- lapply(sets, function(set) c(set, list(guesses = link_guesses(set, lambda))))
+
+  predicted <- matrix(0, nrow(x), length(lambda))
+  losses <- matrix(0, length(lambda), length(folds))
+  for (k in seq_along(lambda)) {
+    moved <- lapply(sets, next_solution, lambda, k)
+    if (any(vapply(moved, is.null, TRUE))) {
+      if (k == 1) stop("Newton's method found no solution at the first lambda")
+      warning("Convergence was not reached by Newton's method at lambda number ", k)
+      break
     }
-    curve <- mean_and_error(losses, drop(rowsum(weights, foldid)))
-    enough <- walk_length(curve$cvm, curve$cvsd, grid <= flat_below)
-    if (!is.na(enough) || reach < count) break
+    sets <- moved
+    for (fold in folds) {
+      held <- foldid == fold
+      eta <- sets[[fold]]$a0[k] + drop(x %*% sets[[fold]]$beta[, k]) + offset
+      losses[k, fold] <- held_out_deviance(y, eta, weights, held, family)
+      # As in cv.glmnet, a cox model's predictions leave out the offset.
+      predicted[held, k] <- (if (family == "cox") eta - offset else eta)[held]
+    }
+    curve <- mean_and_error(losses[1:k, , drop = FALSE], drop(rowsum(weights, foldid)))
+    are_separated <- any(vapply(sets, function(set) set$dev.ratio[k] > 0.999, TRUE))
+    if (are_separated || !is.na(walk_length(curve$cvm, curve$cvsd, lambda <= flat_below))) break
   }
-  kept <- seq_len(min(enough, reach, na.rm = TRUE))
-  whole <- fits[[length(folds)]]
-  whole$beta[, 1] <- 0  # the grid starts where nothing is selected, whatever rounding leaves there
-  list(
-    lambda = grid[kept], a0 = whole$a0[kept], beta = whole$beta[, kept, drop = FALSE], dev.ratio = whole$dev.ratio[kept],
-    nulldev = whole$nulldev, npasses = 0, cvm = curve$cvm[kept], cvsd = curve$cvsd[kept], foldid = foldid,
-    fit.preval = predicted[, kept, drop = FALSE], b = lapply(fits, `[[`, "beta")
-  )
+  whole <- sets[[length(sets)]]
+  solved <- seq_along(whole$a0)
+  c(curve, whole[c("a0", "beta", "dev.ratio")], list(
+    lambda = lambda[solved], nulldev = whole$null_deviance * sum(weights), npasses = 0, foldid = foldid,
+    fit.preval = predicted[, solved, drop = FALSE], b = lapply(sets, `[[`, "beta"),
+    training = lapply(sets[folds], `[`, c("a0", "beta"))
+  ))
 }
 
 #' Standardise the coefficients of a fit to the rows `train`. What is only rounding error becomes 0.
