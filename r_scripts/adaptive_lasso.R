@@ -1,4 +1,4 @@
-# The adaptive Lasso with three tunings. Needs glmnet_cv.R, exact_lasso.R and other_families.R.
+# The adaptive Lasso with three tunings. Needs glmnet_cv.R, blocks.R, exact_lasso.R and other_families.R.
 
 #' The training set of each fold and, last, all rows.
 training_sets <- function(x, y, weights, foldid) {
@@ -11,10 +11,12 @@ training_sets <- function(x, y, weights, foldid) {
   })
 }
 
-#' The smallest lambda that selects nothing.
-lambda_max <- function(set, factors = 1) {
-  correlations <- abs(crossprod(set$z, set$y))
-  max(0, (correlations / factors)[set$usable & correlations > 1e-13]) * set$y_scale
+#' The smallest lambda that selects nothing but the columns with a factor of 0.
+lambda_max <- function(set, factors) {
+  forced <- set$usable & factors == 0
+  residual <- if (any(forced)) qr.resid(qr(set$z[, forced, drop = FALSE]), set$y) else set$y
+  correlations <- abs(crossprod(set$z, residual))
+  max(0, (correlations / factors)[set$usable & !forced & correlations > 1e-13]) * set$y_scale
 }
 
 #' Summarise each set's standardised solutions b at the lambdas, in the form that cv_glmnet returns.
@@ -63,95 +65,113 @@ walk_grid <- function(sets, factors, power, flat_below, y, weights, foldid) {
   stage
 }
 
+#' Weight each column by how small the first stage found it. One that is forced in stays so.
+plain_second_factors <- function(b, gamma, given) ifelse(given == 0, 0, given / abs(b)^gamma)
+
+is_higher <- function(parents) rowSums(parents > 0) > 1
+
 #' The second stage's penalty factors, from the first stage's standardised coefficients b.
 #'
-#' A higher term's is divided by the geometric mean of its parents' strengths. A column's strength is the length of the
-#' coefficients of all terms that hold it, as a share of the strongest column's, and at least 0.03.
-second_factors <- function(b, gamma, parents) {
-  factors <- 1 / abs(b)^gamma
-  higher <- parents[, 1] != seq_along(b)
-  if (!any(higher) || all(b == 0)) return(factors)
+#' A higher term's is divided by the geometric mean of its parents' strengths. A parent's strength is the length of the
+#' coefficients of all terms that hold it, as a share of the strongest parent's, and at least 0.03.
+second_factors <- function(b, gamma, given, parents) {
+  factors <- plain_second_factors(b, gamma, given)
+  if (!any(is_higher(parents)) || all(b == 0)) return(factors)
+  held <- unique(cbind(term = c(row(parents)), parent = c(parents))[c(parents) > 0, , drop = FALSE])
   squares <- (b / max(abs(b)))^2
-  holders <- factor(c(parents), seq_along(b))
-  strengths <- sqrt(tapply(c(squares, squares * (parents[, 1] != parents[, 2])), holders, sum, default = 0))
-  strengths <- pmax(as.vector(strengths) / max(strengths), 0.03)
-  ifelse(higher, factors / sqrt(strengths[parents[, 1]] * strengths[parents[, 2]]), factors)
+  totals <- tapply(squares[held[, "term"]], factor(held[, "parent"], seq_len(max(parents))), sum, default = 0)
+  strengths <- pmax(sqrt(as.vector(totals) / max(totals)), 0.03)
+  logarithms <- matrix(log(c(1, strengths))[parents + 1], nrow(parents))
+  ifelse(is_higher(parents), factors / exp(rowSums(logarithms) / rowSums(parents > 0)), factors)
 }
 
 #' Each training set is weighted by its own Lasso, so no weight has seen the rows that judge it.
-tune_foldwise <- function(x, y, weights, foldid, gamma, family, parents) {
+tune_foldwise <- function(x, y, weights, offset, foldid, gamma, family, given, parents) {
   folds <- c(seq_len(max(foldid)), 0)
   if (family == "gaussian") {
     sets <- training_sets(x, y, weights, foldid)
     walk <- function(...) walk_grid(sets, ..., y, weights, foldid)
-  } else {
+  } else if (is.null(offset)) {
     walk <- function(...) walk_with_link(x, y, weights, foldid, ..., family)
+  } else {
+    walk <- function(...) walk_with_link(x, y, weights, foldid, ..., family, offset = offset)
   }
   # Higher terms far outnumber the inputs, so at first they pay three times as much.
-  initial <- walk(rep(list(ifelse(parents[, 1] == seq_len(ncol(x)), 1, 3)), length(folds)), 1, Inf)
+  initial <- walk(rep(list(given * ifelse(is_higher(parents), 3, 1)), length(folds)), 1, Inf)
   effects <- lapply(initial$b, function(b) b[, first_least(initial$cvm)])
   if (family != "gaussian") effects <- Map(function(b, fold) effects_with_link(b, x, weights, foldid != fold), effects, folds)
-  factors <- lapply(effects, second_factors, gamma, parents)
+  factors <- lapply(effects, second_factors, gamma, given, parents)
   whole <- factors[[length(folds)]]
   # The error may lie flat until the last of the chosen columns enters.
-  last_entry <- min(Inf, (abs(effects[[length(folds)]]) / whole)[is.finite(whole)])
+  last_entry <- min(Inf, (abs(effects[[length(folds)]]) / whole)[is.finite(whole) & whole > 0])
   list(initial = initial, final = walk(factors, 1 + gamma, last_entry / 10), penalty.factor = whole)
 }
 
 #' Lin and Yu's Algorithm 2: one lambda for both stages, with y standardised.
-tune_paper <- function(x, y, weights, foldid, gamma) {
+tune_paper <- function(x, y, weights, foldid, gamma, given) {
   sets <- training_sets(x, y, weights, foldid)
   whole <- sets[[length(sets)]]
   unit <- if (whole$y_scale > 0) whole$y_scale else 1
-  top <- lambda_max(whole)
+  factors <- function(b) plain_second_factors(b / unit, gamma, given)
+  top <- lambda_max(whole, given)
   lambda <- if (top > 0) top * (if (nrow(x) < ncol(x)) 0.01 else 1e-4)^(0:99 / 99) else 0
-  first <- lapply(sets, exact_lasso, lambda)
+  first <- lapply(sets, exact_lasso, lambda, given)
   second <- Map(function(set, b) {
-    do.call(cbind, lapply(seq_along(lambda), function(k) exact_lasso(set, lambda[k], 1 / abs(b[, k] / unit)^gamma)))
+    do.call(cbind, lapply(seq_along(lambda), function(k) exact_lasso(set, lambda[k], factors(b[, k]))))
   }, sets, first)
   stages <- lapply(list(initial = first, final = second), function(b) {
     cross_validated(sets, b, lambda / unit, y, weights, foldid, equal_folds = TRUE)
   })
-  c(stages, list(penalty.factor = 1 / abs(first[[length(sets)]][, first_least(stages$final$cvm)] / unit)^gamma))
+  c(stages, list(penalty.factor = factors(first[[length(sets)]][, first_least(stages$final$cvm)])))
 }
 
 #' The usual recipe. Its weights have seen the held-out rows, so its error is too low.
-tune_glmnet <- function(x, y, weights, foldid, gamma, family) {
+tune_glmnet <- function(x, y, weights, offset, foldid, gamma, family, given) {
   settings <- list(weights = weights, type.measure = "deviance", grouped = nrow(x) >= 3 * max(foldid), keep = TRUE)
+  settings$offset <- offset
   stage <- function(...) do.call(cv_glmnet, c(list(x, y, foldid, ...), settings, family_arguments(family)))
-  initial <- stage()
-  factors <- 1 / abs(initial$beta[, first_least(initial$cvm)])^gamma
+  initial <- stage(penalty.factor = given)
+  factors <- plain_second_factors(initial$beta[, first_least(initial$cvm)], gamma, given)
   list(initial = initial, final = stage(penalty.factor = factors), penalty.factor = factors)
 }
 
 #' Fit the adaptive Lasso.
 #'
-#' @param x,y,weights A numeric matrix, the response, and positive row weights.
+#' @param x,y,weights,offset A numeric matrix, the response, positive row weights, and any offset.
 #' @param tuning "foldwise", "glmnet" or "paper".
 #' @param gamma The second stage penalises a coefficient by 1 / |its first estimate|^gamma.
 #' @param foldid Folds from 1 up; by default `nfolds` of them are drawn.
 #' @param family "gaussian", or as in other_families.R.
-#' @param parents For foldwise tuning: a row for each column of x, with the two columns that it is a product of. A
-#'   first-order term has itself twice.
+#' @param parents For foldwise tuning: a row for each column of x, with what it is a product of, numbered from 1 and
+#'   filled up with 0. Only a higher term has more than one entry, so a square has its parent twice.
+#' @param penalty.factor Multiplies each column's penalty in both stages; 0 forces it in.
+#' @param blocks A label for each row. Rows with one label share a fold.
 #' @param seed Passed to set.seed, if given.
 #' @return The stages `initial` and `final`, each as from cv_glmnet; `penalty.factor`; and for the chosen fit
 #'   `coefficients`, with the intercept first, and `effects` of one standard deviation.
 adaptive_lasso <- function(x, y, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
-                           foldid = NULL, seed = NULL, family = "gaussian",
-                           parents = cbind(seq_len(ncol(x)), seq_len(ncol(x)))) {
+                           foldid = NULL, seed = NULL, family = "gaussian", parents = cbind(seq_len(ncol(x))),
+                           penalty.factor = rep(1, ncol(x)), offset = NULL, blocks = find_blocks(x)) {
+  if (is.null(foldid)) foldid <- dealt_folds(y, numbered(blocks), nfolds, seed, family)
   if (!is.null(seed)) use_seed(seed)
-  if (is.null(foldid)) foldid <- draw_folds(nrow(x), nfolds)
-  x <- as.matrix(x)
+  if (is.null(foldid)) foldid <- draw_block_folds(numbered(blocks), nfolds)
+  names <- colnames(x)
+  x <- unname(as.matrix(x))
+  shift <- if (family == "gaussian" && !is.null(offset)) offset else 0
+  if (family == "gaussian") offset <- NULL
   fit <- switch(tuning,
-    foldwise = tune_foldwise(unname(x), y, weights, foldid, gamma, family, parents),
-    glmnet = tune_glmnet(unname(x), y, weights, foldid, gamma, if (family != "gaussian") family),
-    paper = if (family == "gaussian") tune_paper(unname(x), y, weights, foldid, gamma) else stop("The paper's tuning is gaussian"),
+    foldwise = tune_foldwise(x, y - shift, weights, offset, foldid, gamma, family, penalty.factor, parents),
+    glmnet = tune_glmnet(x, y - shift, weights, offset, foldid, gamma, if (family != "gaussian") family, penalty.factor),
+    paper = if (family == "gaussian") tune_paper(x, y - shift, weights, foldid, gamma, penalty.factor) else stop("The paper's tuning is gaussian"),
     stop("Unknown tuning ", tuning)
   )
-  fit$initial$b <- fit$final$b <- NULL
+  for (stage in c("initial", "final")) {
+    fit[[stage]]$b <- NULL
+    fit[[stage]]$fit.preval <- fit[[stage]]$fit.preval + shift
+  }
   best <- first_least(fit$final$cvm)
   fit$coefficients <- c(fit$final$a0[best], fit$final$beta[, best])
   fit$effects <- ifelse(fit$coefficients[-1] == 0, 0, fit$coefficients[-1] * standardise(x, seq_len(nrow(x)), weights)$scales)
-  if (!is.null(colnames(x))) names(fit$coefficients) <- c("(Intercept)", colnames(x))
+  if (!is.null(names)) names(fit$coefficients) <- c("(Intercept)", names)
   fit
 }

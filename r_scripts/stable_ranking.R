@@ -1,45 +1,41 @@
-# Lin and Yu's stable ranking ("Sadapt"). Needs adaptive_lasso.R.
+# Lin and Yu's stable ranking ("Sadapt"). Needs adaptive_lasso.R and blocks.R.
 
-#' Draw each resample and then its folds. Folds are over distinct rows: copies split across folds would leak.
-draw_resamples <- function(n, n_boot, nfolds = 10, foldid = NULL, seed = NULL) {
-  if (!is.null(seed)) use_seed(seed)
-  lapply(seq_len(n_boot), function(b) {
-    drawn <- sample.int(n, replace = TRUE)
-    rows <- sort(unique(drawn))
-    folds <- if (is.null(foldid)) draw_folds(length(rows), nfolds) else as.integer(factor(foldid[rows]))
-    list(drawn = drawn, rows = rows, counts = tabulate(drawn)[rows], foldid = folds)
-  })
-}
-
-#' Whether a resample holds enough of each outcome to be cross-validated.
-can_resample <- function(resample, y, family) {
-  y <- rows_of(y, resample$rows)
-  all(vapply(unique(resample$foldid), function(fold) can_fit(rows_of(y, resample$foldid != fold), family), TRUE))
-}
-
-#' The effects that the adaptive Lasso finds on one resample's distinct rows, weighted by their counts.
-resample_effects <- function(resample, x, y, weights, tuning, gamma, family = "gaussian", ...) {
-  if (max(resample$foldid) < 2 || !can_resample(resample, y, family)) return(numeric(ncol(x)))
+#' The effects that the adaptive Lasso finds on one resample's distinct rows, weighted by their counts. NULL if they
+#' hold too little of some outcome to be cross-validated.
+resample_effects <- function(resample, x, y, weights, tuning, gamma, family = "gaussian", offset = NULL, ...) {
   rows <- resample$rows
   y <- rows_of(y, rows)
-  weights <- weights[rows] * resample$counts
-  adaptive_lasso(x[rows, , drop = FALSE], y, weights, tuning, gamma, foldid = resample$foldid, family = family, ...)$effects
+  if (max(resample$foldid) < 2 || !can_train(y, resample$foldid, family)) return(NULL)
+  adaptive_lasso(
+    x[rows, , drop = FALSE], y, weights[rows] * resample$counts, tuning, gamma,
+    foldid = resample$foldid, family = family, offset = offset[rows], ...
+  )$effects
 }
 
-#' Rank columns by how often the adaptive Lasso selects them, and then by their mean effect.
+#' The standard deviation of all that each input's columns add, as inputs by resamples.
+whole_effects <- function(effects, x, weights, inputs) {
+  z <- standardise(as.matrix(x), seq_len(nrow(x)), weights)$z
+  owners <- unlist(inputs)
+  columns <- split(rep(seq_along(inputs), lengths(inputs)), factor(owners, unique(owners)))
+  do.call(rbind, lapply(columns, function(own) sqrt(colSums(tcrossprod(z[, own, drop = FALSE], effects[, own, drop = FALSE])^2))))
+}
+
+#' Rank inputs by how often the adaptive Lasso selects them, and then by their mean effect.
 #'
 #' @param n_boot The number of resamples.
-#' @param inputs For each column, the input it belongs to. An input is selected when any of its columns is.
-#' @param ... `parents`, if there are higher terms.
+#' @param inputs For each column, the name of the input that it belongs to; a list, if some are products of several.
+#'   An input is selected when any of its columns is.
+#' @param ... `parents`, `penalty.factor` and `offset`.
 #' @inheritParams adaptive_lasso
-#' @return `table`, best first; `effects`, resamples by columns; and `resamples`, the rows that each drew.
+#' @return `table`, best first; `effects`, resamples by columns; and `resamples`, the blocks that each drew.
 stable_ranking <- function(x, y, n_boot = 100, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
                            foldid = NULL, seed = NULL, family = "gaussian",
-                           inputs = colnames(x, do.NULL = FALSE, prefix = "V"), ...) {
-  resamples <- draw_resamples(nrow(x), n_boot, nfolds, foldid, seed)
-  effects <- do.call(rbind, lapply(resamples, resample_effects, x, y, weights, tuning, gamma, family, ...))
-  fitted <- vapply(resamples, can_resample, TRUE, y, family)
-  sizes <- rowsum(t(abs(effects[fitted | !any(fitted), , drop = FALSE])), inputs, reorder = FALSE)
+                           inputs = colnames(x, do.NULL = FALSE, prefix = "V"), blocks = find_blocks(x), ...) {
+  resamples <- draw_resamples(blocks, n_boot, nfolds, foldid, seed, y, family)
+  fits <- lapply(resamples, resample_effects, x, y, weights, tuning, gamma, family, ...)
+  fitted <- !vapply(fits, is.null, TRUE)
+  effects <- do.call(rbind, replace(fits, !fitted, list(numeric(ncol(x)))))
+  sizes <- whole_effects(effects[fitted | !any(fitted), , drop = FALSE], x, weights, inputs)
   table <- data.frame(name = rownames(sizes), frequency = rowMeans(sizes > 0), mean_abs_effect = rowMeans(sizes))
   table <- table[order(-table$frequency, -table$mean_abs_effect), ]
   rownames(table) <- NULL

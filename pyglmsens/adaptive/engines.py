@@ -1,27 +1,25 @@
-"""The adaptive Lasso's engines behind ``backend=``. They take the same checked problems and return the same results."""
+"""The adaptive Lasso's engines behind ``backend=``. They take the same task and return the same results."""
 
 from importlib import import_module
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
-from pyglmsens.adaptive.fit import Stages
+from pyglmsens.adaptive.task import AdaptiveTask
+from pyglmsens.adaptive.tuning import Stages
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.checks import choice
-from pyglmsens.problem.folds import FoldPlan
-from pyglmsens.problem.options import AdaptiveOptions
-from pyglmsens.problem.problem import Problem
+
+_BACKENDS = {"native": "pyglmsens.adaptive.native", "r": "pyglmsens.adaptive.in_r"}
+
+
+class Resampled(NamedTuple):
+    drawn: Ints  # blocks, with repeats
+    effects: Floats | None  # standardised coefficients; None if some outcome was too rare to fit
 
 
 class Engine(Protocol):
-    def adaptive_lasso(
-        self, problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_jobs: int | None
-    ) -> Stages: ...
+    def adaptive_lasso(self, task: AdaptiveTask, n_jobs: int | None) -> Stages: ...
 
-    def bootstrap(
-        self, problem: Problem, options: AdaptiveOptions, plan: FoldPlan, n_boot: int, n_jobs: int | None
-    ) -> tuple[Ints, Floats]: ...
-
-
-_BACKENDS = {"native": "pyglmsens.adaptive.native", "r": "pyglmsens.adaptive.in_r"}
+    def bootstrap(self, task: AdaptiveTask, n_boot: int, n_jobs: int | None) -> list[Resampled]: ...
 
 
 def engine(backend: str) -> Engine:

@@ -1,45 +1,37 @@
 """A fitted adaptive Lasso."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
-import numpy as np
-
+from pyglmsens.adaptive.task import AdaptiveTask
 from pyglmsens.base.arrays import Floats
-from pyglmsens.problem.tasks import AdaptiveTask
 from pyglmsens.results.cv import CVResult
 from pyglmsens.results.fit import PathFit
 
 
-class Stages(NamedTuple):
-    """What an engine returns for an adaptive Lasso."""
-
-    initial: CVResult
-    final: CVResult
-    penalty_factor: Floats
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AdaptiveFit(PathFit):
-    """Both stages of an adaptive Lasso. ``lambda.min`` of the second is the fit."""
+    """Both stages of an adaptive Lasso. ``lambda.min`` of the second is the fit.
 
-    initial: CVResult  # the Lasso whose coefficients set the weights
-    penalty_factor: Floats  # the weight of each column in the final fit; Inf if stage 1 left it out
-    task: AdaptiveTask | None
+    Attributes
+    ----------
+    initial : CVResult
+        The Lasso whose coefficients set the weights.
+    cv : CVResult
+        The weighted Lasso.
+    penalty_factor : (p,) array
+        Each column's weight in the final fit; Inf if the first stage left it out.
+    foldid : (n,) array
+        Each row's fold, from 1. Rows of zero weight have 0.
 
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> X = gs.sample({"a": (0, 1), "b": (0, 1), "c": (0, 1)}, 40, seed=1)
+    >>> fit = gs.adaptive_lasso(X, 3 * X.a - X.b, seed=1)
+    >>> fit.selected, fit.penalty_factor.round(1).tolist()
+    (['a', 'b'], [1.2, 3.5, inf])
+    """
 
-def at_lambda_min(cv: CVResult) -> dict[str, Any]:
-    """Return the fields of a ``Fit`` that a cross-validated path with held-out predictions determines."""
-    best = cv.index_min
-    assert cv.fit_preval is not None
-    return {
-        "intercept": float(cv.fit.a0[best]),
-        "beta": np.array(cv.fit.beta[:, best]),
-        "inputs": cv.fit.inputs,
-        "held_out": np.array(cv.fit_preval[:, best]),
-        "cv_error": float(cv.cvm[best]),
-        "cv_error_se": float(cv.cvsd[best]),
-        "measure": cv.measure.name,
-        "seed": cv.seed,
-        "tuned": {"lambda": cv.lambda_min},
-    }
+    initial: CVResult
+    penalty_factor: Floats
+    task: AdaptiveTask | None  # None in an estimator, which keeps no data

@@ -15,6 +15,8 @@ from pyglmsens.runtime.workers import Workers
 from pyglmsens.solvers.design import Design, cheapest_grams
 from pyglmsens.solvers.paths import ExactPath, Path, ReweightedPath
 
+_SMALL_CELLS, _LARGE_CELLS = 10_000, 200_000
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -30,10 +32,9 @@ class Stage:
         return first_least(self.cvm)
 
     @property
-    def smallest_effect(self) -> float:
-        """Of the chosen fit. A later stage's error may lie flat until an effect of this size enters."""
-        sizes = np.abs(self.paths[-1].standardised(self.best))
-        return float(sizes[sizes > 0].min(initial=np.inf))
+    def effects(self) -> Floats:
+        """The standardised coefficients of the chosen fit to all rows."""
+        return self.paths[-1].standardised(self.best)
 
 
 class Lockstep:
@@ -51,14 +52,16 @@ class Lockstep:
         for f, sub in enumerate(self.subs[:-1]):
             if sub.y_scale == 0:
                 held = slice(sub.start, sub.stop)
-                self._null_losses[f] = design.weights[held] @ (problem.y[design.rows[held]] - sub.centres[-1]) ** 2
+                self._null_losses[f] = (
+                    design.weights[held] @ (problem.response[design.rows[held]] - sub.centres[-1]) ** 2
+                )
 
     def new_paths(self, length: int = grid.LENGTH, ridge: float = 0.0) -> list[ExactPath]:
         return [ExactPath(self.design, sub, length, self.workers.stop, ridge) for sub in self.subs]
 
     def lasso_paths(self, factors: Sequence[Floats]) -> list[Path]:
         """Start a weighted Lasso in the problem's family, with each training set's own penalty factors."""
-        if not self.problem.family.is_gaussian:
+        if not self.problem.family.is_least_squares:
             pairs = zip(self.subs, factors, strict=True)
             return self.workers.map(
                 lambda pair: ReweightedPath(self.design, pair[0], grid.LENGTH_WITH_LINK, self.workers.stop, pair[1]),
@@ -75,18 +78,28 @@ class Lockstep:
         sums = np.array([path.losses[: len(lambdas)] for path in paths[:-1]]).T + self._null_losses
         return Stage(paths, lambdas, *mean_and_error(sums / weights, np.ones(len(weights)) if equal_folds else weights))
 
-    def walk(self, paths: Sequence[Path], power: float = 1.0, flat_below: float = np.inf) -> Stage:
-        """Go down the deep grid until the cross-validated error says that there is no more to gain."""
+    def _stride(self) -> int:
+        """Steps past the end are wasted, but on small data they cost less than looking at the error after each."""
+        cells = self.problem.X.size
+        if cells > _LARGE_CELLS or not self.problem.family.is_least_squares:
+            return 2
+        return 4 if cells > _SMALL_CELLS else 12
+
+    def walk(self, paths: Sequence[Path], *, power: float = 1.0, last_entry: float = np.inf) -> Stage:
+        """Go down the deep grid until the cross-validated error says that there is no more to gain.
+
+        Lambda has the units of y to this ``power``. The error may lie flat until a last column enters, at about the
+        lambda ``last_entry``, so flatness ends the walk only a decade below that.
+        """
         lambdas = grid.deep_grid(paths[-1].lambda_max(), power)
-        # Steps past the end are wasted, but on small data they cost less than looking at the error after each.
-        stride = 2 if self.problem.X.size > 200_000 else 4 if self.problem.X.size > 10_000 else 12
-        stride = stride if self.problem.family.is_gaussian else 2
+        first_flat = int((lambdas > last_entry / 10).sum())
+        stride = self._stride()
         for first in range(0, len(lambdas), stride):
             points = slice(first, min(first + stride, len(lambdas)))
             self.workers.map(methodcaller("solve", lambdas, points), paths, "Cross-validating")
             reach = min(path.reach for path in paths)
             stage = self.stage(paths, lambdas[: min(points.stop, reach)])
-            length = grid.walk_length(stage.cvm, stage.cvsd, int((lambdas > flat_below).sum()))
+            length = grid.walk_length(stage.cvm, stage.cvsd, first_flat)
             if reach <= points.stop:
                 length = min(length or reach, reach)
             if length:
@@ -106,4 +119,6 @@ class Lockstep:
     def result(self, stage: Stage, seed: int, lambda_unit: float = 1.0) -> CVResult:
         fit = stage.paths[-1].solved(stage.lambdas / lambda_unit).as_path(self.design)
         held_out = self.held_out(stage, slice(len(stage.lambdas)))
+        if self.problem.offset is not None and not self.problem.family.predictions_omit_offset:
+            held_out += self.problem.offset[:, None]
         return CVResult(fit, stage.cvm, stage.cvsd, self.foldid, self.problem.family.measure(), seed, held_out)

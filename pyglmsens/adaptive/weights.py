@@ -6,11 +6,15 @@ large mainly between inputs that have large effects.
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats
-from pyglmsens.problem.problem import Problem
+from pyglmsens.base.arrays import Bools, Floats, Ints
+from pyglmsens.problem.problem import NONE, Problem
 
 HIGHER_TERM_FACTOR = 3.0
-LEAST_STRENGTH = 0.03  # as a share of the strongest input's
+LEAST_STRENGTH = 0.03  # as a share of the strongest parent's
+
+
+def given_factors(problem: Problem) -> Floats:
+    return np.ones(problem.n_columns) if problem.penalty_factor is None else problem.penalty_factor
 
 
 def inverse_sizes(coefficients: Floats, gamma: float) -> Floats:
@@ -18,18 +22,38 @@ def inverse_sizes(coefficients: Floats, gamma: float) -> Floats:
         return 1 / np.abs(coefficients) ** gamma
 
 
+def plain_second_factors(problem: Problem, coefficients: Floats, gamma: float) -> Floats:
+    """Weight each column by how small the first stage found it. One that is forced in stays so."""
+    given = given_factors(problem)
+    return given * np.where(given == 0, 1.0, inverse_sizes(coefficients, gamma))
+
+
+def _is_higher(parents: Ints) -> Bools:
+    return (parents != NONE).sum(axis=1) > 1
+
+
 def first_factors(problem: Problem) -> Floats:
     if problem.parents is None:
-        return np.ones(problem.n_columns)
-    return np.where(problem.parents[:, 0] == np.arange(problem.n_columns), 1.0, HIGHER_TERM_FACTOR)
+        return given_factors(problem)
+    return given_factors(problem) * np.where(_is_higher(problem.parents), HIGHER_TERM_FACTOR, 1.0)
+
+
+def _strengths(parents: Ints, effects: Floats) -> Floats:
+    """Return the length of the effects of all terms that hold each parent, as a share of the longest."""
+    squares = np.square(effects / np.abs(effects).max())
+    totals = np.zeros(parents.max() + 1)
+    for place, entries in enumerate(parents.T):
+        is_new = (entries != NONE) & (parents[:, :place] != entries[:, None]).all(axis=1)
+        totals += np.bincount(entries[is_new], squares[is_new], len(totals))
+    return np.maximum(np.sqrt(totals / totals.max()), LEAST_STRENGTH)
 
 
 def second_factors(problem: Problem, effects: Floats, gamma: float) -> Floats:
-    """Weight by the first stage's standardised coefficients. An input's strength comes from every term it is in."""
-    factors = inverse_sizes(effects, gamma)
-    if problem.parents is None or not effects.any():
+    """Weight by the first stage's standardised coefficients, and a higher term also by its parents' strengths."""
+    factors, parents = plain_second_factors(problem, effects, gamma), problem.parents
+    if parents is None or not effects.any():
         return factors
-    (a, b), squares, p = problem.parents.T, np.square(effects / np.abs(effects).max()), problem.n_columns
-    strengths = np.sqrt(np.bincount(a, squares, p) + np.bincount(b, squares * (a != b), p))
-    strengths = np.maximum(strengths / strengths.max(), LEAST_STRENGTH)
-    return np.where(a == np.arange(p), factors, factors / np.sqrt(strengths[a] * strengths[b]))
+    is_parent = parents != NONE
+    product = np.where(is_parent, _strengths(parents, effects)[parents], 1.0).prod(axis=1)
+    geometric_mean = product ** (1 / is_parent.sum(axis=1))
+    return np.where(_is_higher(parents), factors / geometric_mean, factors)

@@ -12,6 +12,7 @@ class Kind(Enum):
 
     AS_ASKED = auto()  # something was left out because the caller said so
     DATA = auto()  # something was found in the runs
+    BLOCKS = auto()  # dependent runs were found
     REDUNDANCY = auto()  # constant or aliased columns
     FIT = auto()  # a limit of the method or of this fit
     RESIDUALS = auto()  # a general test says that the residuals have some shape

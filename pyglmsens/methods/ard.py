@@ -1,13 +1,11 @@
 """Automatic relevance determination, by MacKay's updates of the evidence (Tipping, 2001)."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.arrays import Floats, Ints, TableLike, VectorLike
 from pyglmsens.methods.fitting import Job, Method
 from pyglmsens.methods.normal_prior import Posterior, Regression, refuse_if_too_large
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 
 _MOST_ROUNDS, _MOST_WAVES = 1000, 30
@@ -68,23 +66,42 @@ def _ard(job: Job) -> Fit:
     whole = sets.subs[-1]
     [(theta, _, noise)] = job.workers.map(lambda sub: maximise_evidence(*sub.dense(), stop), [whole])
     held_out = job.refits(sets, lambda Z, y, _: maximise_evidence(Z, y, stop)[0])
-    return job.fit(whole, theta, held_out, sets.foldid, {"sigma": noise**0.5 * whole.y_scale})
+    return job.fit(whole, theta, held_out, tuned={"sigma": noise**0.5 * whole.y_scale})
 
 
 ARD = Method("Automatic relevance determination", _ard, nfolds=5)
 
 
 def ard(
-    X: Any,
-    y: ArrayLike,
+    X: TableLike,
+    y: VectorLike,
     *,
+    blocks: BlocksLike = None,
     nfolds: int = 5,
-    foldid: ArrayLike | None = None,
+    foldid: VectorLike | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
 ) -> Fit:
     """Give each coefficient a normal prior, with the variance that maximises the evidence.
 
     The folds only measure the error. With about as many columns as runs, the evidence favours fitting the noise.
+
+    Parameters
+    ----------
+    X, y, blocks, nfolds, foldid, seed, n_jobs
+        As for :func:`adaptive_lasso`, with a dense X and a continuous y.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(50, 4))
+    >>> fit = gs.ard(X, 2 * X[:, 0] - X[:, 1] + random.normal(0, 0.05, 50), seed=1)
+    >>> fit.coef()[["V1", "V2"]].round(1).tolist()
+    [2.0, -1.0]
     """
-    return ARD(X, y, nfolds, foldid, seed, n_jobs)
+    return ARD(X, y, blocks=blocks, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs)

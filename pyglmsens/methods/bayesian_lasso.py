@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 from operator import methodcaller
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.arrays import Floats, Ints, TableLike, VectorLike
 from pyglmsens.base.errors import ConvergenceWarning, warn
 from pyglmsens.methods.chains import CHAINS, LARGEST_R_HAT, LEAST_ESS, Prior, convergence, generators, posterior_table
 from pyglmsens.methods.fitting import Job, Method
 from pyglmsens.methods.normal_prior import Posterior, Regression, refuse_if_too_large
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 
 _WARM_UP, _FIRST_DRAWS, _MOST_DRAWS = 100, 200, 6400  # per chain
@@ -95,28 +94,29 @@ def _bayesian_lasso(job: Job) -> Fit:
         warn(f"The sampler has not converged. {note} More runs or fewer terms would help.", ConvergenceWarning)
 
     def fold_mean(Z: Floats, y: Floats, fold: int) -> Floats:
+        if not y.any():
+            return np.zeros(Z.shape[1])
         chain = Chain(Regression(Z, y), Prior(), streams[CHAINS + fold], stop)
         chain.advance(_FOLD_DRAWS)
         return chain.total / _FOLD_DRAWS
 
     theta = np.sum([chain.total for chain in chains], axis=0) / (CHAINS * draws.shape[1])
     sigma, penalty = np.exp(draws[..., -2:]).mean(axis=(0, 1)).tolist()
-    table, tuned = (
-        posterior_table(job, whole, theta, draws[..., :-2]),
-        {"lambda": penalty, "sigma": sigma * whole.y_scale},
-    )
-    return job.fit(whole, theta, job.refits(sets, fold_mean), sets.foldid, tuned, posterior=table, notes=[note])
+    table = posterior_table(job, whole, theta, draws[..., :-2])
+    tuned = {"lambda": penalty, "sigma": sigma * whole.y_scale}
+    return job.fit(whole, theta, job.refits(sets, fold_mean), tuned=tuned, posterior=table, notes=[note])
 
 
 BAYESIAN_LASSO = Method("Bayesian lasso", _bayesian_lasso, nfolds=5)
 
 
 def bayesian_lasso(
-    X: Any,
-    y: ArrayLike,
+    X: TableLike,
+    y: VectorLike,
     *,
+    blocks: BlocksLike = None,
     nfolds: int = 5,
-    foldid: ArrayLike | None = None,
+    foldid: VectorLike | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
 ) -> Fit:
@@ -124,5 +124,23 @@ def bayesian_lasso(
 
     Four chains run until R-hat is at most 1.05 and every effective sample size at least 400. Coefficients are
     posterior means, and ``.posterior`` has their 95% intervals. The folds only measure the error.
+
+    Parameters
+    ----------
+    X, y, blocks, nfolds, foldid, seed, n_jobs
+        As for :func:`adaptive_lasso`, with a dense X and a continuous y.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(50, 4))
+    >>> fit = gs.bayesian_lasso(X, 2 * X[:, 0] - X[:, 1] + random.normal(0, 0.05, 50), seed=1)
+    >>> fit.coef()[["V1", "V2"]].round(1).tolist()
+    [2.0, -1.0]
     """
-    return BAYESIAN_LASSO(X, y, nfolds, foldid, seed, n_jobs)
+    return BAYESIAN_LASSO(X, y, blocks=blocks, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs)

@@ -4,15 +4,13 @@ With the coefficients and the noise integrated out, the penalty's posterior has 
 fine grid. The noise and the coefficients follow from their conditionals, so successive draws are independent.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.arrays import Floats, TableLike, VectorLike
 from pyglmsens.methods.chains import CHAINS, Prior, generators, posterior_table
 from pyglmsens.methods.fitting import Job, Method
 from pyglmsens.methods.spectrum import Spectrum
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 
 _DRAWS = 250  # per chain
@@ -25,8 +23,8 @@ def _normalised(log_weights: Floats) -> Floats:
 
 
 class RidgePosterior:
-    def __init__(self, Z: Floats, y: Floats, prior: Prior, copies: Ints | None = None) -> None:
-        self._spectrum, self._prior = Spectrum(Z, y, copies), prior
+    def __init__(self, Z: Floats, y: Floats, prior: Prior) -> None:
+        self._spectrum, self._prior = Spectrum(Z, y), prior
         self._shape = prior.noise_shape + (len(y) - 1) / 2
         # Twice narrow the grid to where the posterior lies.
         self.penalties = np.geomspace(1e-16, 1e8, _GRID)
@@ -67,29 +65,57 @@ class RidgePosterior:
     def held_out_residuals(self) -> Floats:
         """Leave each row out of the fit and of the penalty's posterior too."""
         residuals, room = self._spectrum.leave_one_out(self.penalties)
-        scales, counts = self._noise_scales(), self._spectrum.counts[:, None]
-        without = np.maximum(scales - counts * room * residuals**2 / 2, self._prior.noise_scale)
-        shift = self._shape * np.log(scales) - (self._shape - counts / 2) * np.log(without) - np.log(room) / 2
+        scales = self._noise_scales()
+        without = np.maximum(scales - room * residuals**2 / 2, self._prior.noise_scale)
+        shift = self._shape * np.log(scales) - (self._shape - 0.5) * np.log(without) - np.log(room) / 2
         return (_normalised(self._log_density() + shift) * residuals).sum(axis=1)
 
 
 def _bayesian_ridge(job: Job) -> Fit:
     whole = job.whole
-    posterior = RidgePosterior(*whole.dense(), Prior(), job.problem.copies)
+    posterior = RidgePosterior(*whole.dense(), Prior())
     theta = posterior.mean() * (whole.train.factors[:-1] > 0)
     draws, sigmas = posterior.draw(CHAINS * _DRAWS, generators(job.plan.seed, 1)[0])
     table = posterior_table(job, whole, theta, draws.reshape(CHAINS, _DRAWS, -1))
     tuned = {"lambda": float(posterior.weights @ posterior.penalties), "sigma": float(sigmas.mean()) * whole.y_scale}
-    held_out = job.problem.y - whole.y_scale * posterior.held_out_residuals()
-    return job.fit(whole, theta, held_out, None, tuned, posterior=table)
+    held_out, leaves_one_out = job.judged_in_closed_form(
+        posterior.held_out_residuals, lambda Z, y, _: RidgePosterior(Z, y, Prior()).mean()
+    )
+    return job.fit(whole, theta, held_out, tuned=tuned, leaves_one_out=leaves_one_out, posterior=table)
 
 
 BAYESIAN_RIDGE = Method("Bayesian ridge", _bayesian_ridge, nfolds=None)
 
 
-def bayesian_ridge(X: Any, y: ArrayLike, *, seed: int | None = None, n_jobs: int | None = None) -> Fit:
+def bayesian_ridge(
+    X: TableLike,
+    y: VectorLike,
+    *,
+    blocks: BlocksLike = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+) -> Fit:
     """Give the standardised coefficients one normal prior, and sample its penalty and the noise too.
 
-    Coefficients are posterior means, and ``.posterior`` has their 95% intervals. The error is leave-one-out.
+    Coefficients are posterior means, and ``.posterior`` has their 95% intervals. The error is leave-one-out, or
+    with blocks that of ten folds.
+
+    Parameters
+    ----------
+    X, y, blocks, seed, n_jobs
+        As for :func:`adaptive_lasso`, with a dense X and a continuous y.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(50, 4))
+    >>> fit = gs.bayesian_ridge(X, 2 * X[:, 0] - X[:, 1] + random.normal(0, 0.05, 50), seed=1)
+    >>> fit.coef()[["V1", "V2"]].round(1).tolist()
+    [2.0, -1.0]
     """
-    return BAYESIAN_RIDGE(X, y, seed=seed, n_jobs=n_jobs)
+    return BAYESIAN_RIDGE(X, y, blocks=blocks, seed=seed, n_jobs=n_jobs)

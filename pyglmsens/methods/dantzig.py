@@ -1,14 +1,12 @@
 """The Dantzig selector (Candès and Tao, 2007), as linear programs for HiGHS."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pyglmsens.adaptive import grid
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, TableLike, VectorLike
 from pyglmsens.base.errors import InputError
 from pyglmsens.methods.fitting import Job, Method
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 from pyglmsens.solvers.design import Design, Subproblem
 from pyglmsens.solvers.paths import Path
@@ -65,23 +63,42 @@ def _dantzig(job: Job) -> Fit:
         )
     sets = job.training_sets(grams=False)
     stage = sets.walk([_DantzigPath(sets.design, sub) for sub in sets.subs])
-    return job.fit_of_stage(sets, stage, {"lambda": float(stage.lambdas[stage.best])})
+    return job.fit_of_stage(sets, stage)
 
 
 DANTZIG = Method("Dantzig selector", _dantzig, nfolds=5)
 
 
 def dantzig(
-    X: Any,
-    y: ArrayLike,
+    X: TableLike,
+    y: VectorLike,
     *,
+    blocks: BlocksLike = None,
     nfolds: int = 5,
-    foldid: ArrayLike | None = None,
+    foldid: VectorLike | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
 ) -> Fit:
     """Minimise ``sum(|b|)`` subject to ``|Z'(y - Zb)| <= n * lambda``, for at most 1200 standardised columns Z.
 
     Lambda is chosen by cross-validation.
+
+    Parameters
+    ----------
+    X, y, blocks, nfolds, foldid, seed, n_jobs
+        As for :func:`adaptive_lasso`, with a dense X and a continuous y.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(50, 4))
+    >>> fit = gs.dantzig(X, 2 * X[:, 0] - X[:, 1] + random.normal(0, 0.05, 50), seed=1)
+    >>> fit.coef()[["V1", "V2"]].round(1).tolist()
+    [2.0, -1.0]
     """
-    return DANTZIG(X, y, nfolds, foldid, seed, n_jobs)
+    return DANTZIG(X, y, blocks=blocks, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs)

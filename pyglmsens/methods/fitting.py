@@ -1,21 +1,25 @@
 """What the regression methods share: their public signature, and the way from unit scale to a ``Fit``."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
 from pyglmsens.adaptive.lockstep import Lockstep, Stage
-from pyglmsens.base.arrays import Floats
-from pyglmsens.problem.folds import FoldPlan, honest_folds
-from pyglmsens.problem.problem import Problem, check_problem, warn_of_constant_response
+from pyglmsens.base.arrays import Floats, Ints, TableLike, VectorLike
+from pyglmsens.base.errors import InputError
+from pyglmsens.base.notes import Kind, Note, option
+from pyglmsens.problem.folds import FEWEST_FOLDS, USUAL_FOLDS, FoldPlan, plan_block_folds
+from pyglmsens.problem.preparation import BlocksLike, check_and_prepare
+from pyglmsens.problem.problem import Problem, warn_of_constant_response
 from pyglmsens.results.cv import mean_and_error
 from pyglmsens.results.fit import Fit
 from pyglmsens.runtime.workers import Workers, start_workers
 from pyglmsens.solvers.design import Design, Subproblem
+
+Solve = Callable[[Floats, Floats, int], Floats]  # from a fold's columns, response and number to its coefficients
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +31,12 @@ class Job:
     plan: FoldPlan
     workers: Workers
 
+    @cached_property
+    def foldid(self) -> Ints:
+        return self.plan.draw(self.problem.n_rows)
+
     def training_sets(self, *, grams: bool = True) -> Lockstep:
-        return Lockstep(self.problem, self.plan.draw(self.problem.n_rows), self.workers, grams=grams)
+        return Lockstep(self.problem, self.foldid, self.workers, grams=grams)
 
     @cached_property
     def whole(self) -> Subproblem:
@@ -36,14 +44,23 @@ class Job:
         return Design(self.problem, None, self.workers, grams="none").subproblem(0, self.workers)
 
     def fit(
-        self, whole: Subproblem, theta: Floats, held_out: Floats, folds: Any, tuned: Mapping[str, float], **more: Any
+        self,
+        whole: Subproblem,
+        theta: Floats,
+        held_out: Floats,
+        *,
+        tuned: Mapping[str, float],
+        leaves_one_out: bool = False,
+        posterior: pd.DataFrame | None = None,
+        notes: Sequence[str] = (),
     ) -> Fit:
-        """Assemble the result from a dense unit-scale solution. ``folds`` is None for leave-one-out predictions."""
+        """Assemble the result from a dense unit-scale solution, and each row's prediction by a fit without it."""
         problem = self.problem
         a0, beta = whole.coefficients(np.arange(len(theta)), theta[None] * whole.y_scale, whole.centres[-1])
-        groups = np.arange(problem.n_rows) if folds is None else folds - 1
+        groups = np.arange(problem.n_rows) if leaves_one_out else self.foldid - 1
         sizes = np.bincount(groups).astype(np.float64)
-        cvm, cvsd = mean_and_error(np.bincount(groups, (problem.y - held_out) ** 2)[None] / sizes, sizes)
+        losses = np.bincount(groups, (problem.y - held_out) ** 2) / sizes
+        cvm, cvsd = mean_and_error(losses[None], sizes)
         return Fit(
             method=self.label,
             intercept=float(a0[0]),
@@ -55,52 +72,79 @@ class Job:
             cv_error_se=float(cvsd[0]),
             seed=self.plan.seed,
             tuned=dict(tuned),
-            notes=(*problem.notes, *more.pop("notes", ())),
-            **more,
+            posterior=posterior,
+            notes=(*problem.notes, *(Note(text, Kind.FIT) for text in notes)),
         )
 
-    def fit_of_stage(self, sets: Lockstep, stage: Stage, tuned: Mapping[str, float]) -> Fit:
-        whole, best = stage.paths[-1], stage.best
-        theta = whole.standardised(best) / (whole.sub.y_scale or 1.0)
-        return self.fit(whole.sub, theta, sets.held_out(stage, slice(best, best + 1))[:, 0], sets.foldid, tuned)
+    def fit_of_stage(
+        self, sets: Lockstep, stage: Stage, tuned: Mapping[str, float] | None = None, notes: Sequence[str] = ()
+    ) -> Fit:
+        """Assemble the result from a cross-validated grid. By default what was tuned is its lambda."""
+        whole, best = stage.paths[-1].sub, stage.best
+        held_out = sets.held_out(stage, slice(best, best + 1))[:, 0]
+        tuned = tuned or {"lambda": float(stage.lambdas[best])}
+        return self.fit(whole, stage.effects / (whole.y_scale or 1.0), held_out, tuned=tuned, notes=notes)
 
-    def refits(self, sets: Lockstep, solve: Callable[[Floats, Floats, int], Floats]) -> Floats:
-        """Return held-out predictions from ``solve(Z, y, fold)`` on each fold's training set."""
-        held_out, everything = np.empty(self.problem.n_rows), np.arange(self.problem.n_columns)
+    def refits(self, sets: Lockstep, solve: Solve) -> Floats:
+        """Return held-out predictions from ``solve`` on each training set; a column for each, if it gives several."""
+        everything = np.arange(self.problem.n_columns)
 
-        def predict(fold: int) -> None:
+        def predict(fold: int) -> Floats:
             sub = sets.subs[fold]
-            theta = solve(*sub.dense(), fold) if sub.y_scale else np.zeros(len(everything))
-            held_out[sets.design.rows[sub.start : sub.stop]] = sets.design.predict(
-                sub, everything, theta[None] * sub.y_scale, sub.centres[-1]
-            )[0]
+            theta = solve(*sub.dense(), fold).T
+            return sets.design.predict(sub, everything, theta * sub.y_scale, sub.centres[-1]).T
 
-        self.workers.map(predict, range(sets.design.n_folds), "Cross-validating")
-        return held_out
+        by_fold = np.concatenate(self.workers.map(predict, range(sets.design.n_folds), "Cross-validating"))
+        return by_fold[np.argsort(sets.design.rows)]
+
+    def judged_in_closed_form(self, residuals: Callable[[], Floats], solve: Solve) -> tuple[Floats, bool]:
+        """Return held-out predictions, and whether they leave one row out.
+
+        ``residuals`` gives the leave-one-out residuals in unit scale. With blocks those would leak, so folds are used.
+        """
+        if self.problem.blocks is not None:
+            return self.refits(self.training_sets(grams=False), solve), False
+        return (self.problem.y - self.whole.y_scale * residuals().T).T, True
 
 
 @dataclass(frozen=True)
 class Method:
     label: str
     solve: Callable[[Job], Fit]
-    nfolds: int | None = 10  # None: leave-one-out, in closed form
+    nfolds: int | None = USUAL_FOLDS  # None: leave-one-out in closed form, unless there are blocks
 
-    def plan(self, problem: Problem, nfolds: int | None, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
-        return honest_folds(problem, (self.nfolds or 3) if nfolds is None else nfolds, foldid, seed)
-
-    def run(self, problem: Problem, plan: FoldPlan, n_jobs: int | None) -> Fit:
+    def run(
+        self,
+        problem: Problem,
+        *,
+        nfolds: int | None = None,
+        foldid: VectorLike | None = None,
+        seed: int | None = None,
+        n_jobs: int | None = None,
+    ) -> Fit:
+        """Fit a prepared problem."""
+        forces_inputs = problem.penalty_factor is not None and not problem.penalty_factor.all()
+        if (problem.weights != 1).any() or problem.offset is not None or forces_inputs:
+            raise InputError(
+                f"{self.label} takes no weights, offset or unpenalised inputs. Leave out {option('method')} to use "
+                "the adaptive Lasso, which does."
+            )
+        if nfolds is None:
+            nfolds = self.nfolds or max(FEWEST_FOLDS, min(USUAL_FOLDS, problem.n_blocks))
+        plan = plan_block_folds(problem, nfolds, foldid, seed)
         warn_of_constant_response(problem)
         with start_workers(n_jobs, problem.X.size) as workers:
             return self.solve(Job(self.label, problem, plan, workers))
 
     def __call__(
         self,
-        X: Any,
-        y: ArrayLike,
+        X: TableLike,
+        y: VectorLike,
+        *,
+        blocks: BlocksLike,
         nfolds: int | None = None,
-        foldid: ArrayLike | None = None,
-        seed: int | None = None,
-        n_jobs: int | None = None,
+        foldid: VectorLike | None = None,
+        seed: int | None,
+        n_jobs: int | None,
     ) -> Fit:
-        problem = check_problem(X, y)
-        return self.run(problem, self.plan(problem, nfolds, foldid, seed), n_jobs)
+        return self.run(check_and_prepare(X, y, blocks=blocks), nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs)

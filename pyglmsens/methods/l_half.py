@@ -1,19 +1,18 @@
 """The l0.5 penalty, by reweighted Lasso (Zou and Li, 2008)."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pyglmsens.adaptive import grid
 from pyglmsens.adaptive.lockstep import Lockstep
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, TableLike, VectorLike
 from pyglmsens.methods.fitting import Job, Method
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 from pyglmsens.solvers.design import Subproblem
 from pyglmsens.solvers.paths import ExactPath
 
 _MOST_ROUNDS, _SETTLED = 500, 1e-9
+_POWER = 1.5  # of y's units in lambda
 
 
 class _HalfPath(ExactPath):
@@ -43,24 +42,44 @@ def _l_half(job: Job) -> Fit:
     first = sets.walk(sets.new_paths())
     # The objective has many local minima. Each training set starts from its own Lasso.
     paths = [_HalfPath(sets, lasso.sub, lasso.standardised(first.best)) for lasso in first.paths]
-    stage = sets.walk(paths, 1.5, first.smallest_effect**1.5 / 10)
-    return job.fit_of_stage(sets, stage, {"lambda": float(stage.lambdas[stage.best])})
+    smallest = np.abs(first.effects[first.effects != 0]).min(initial=np.inf)
+    stage = sets.walk(paths, power=_POWER, last_entry=smallest**_POWER)
+    return job.fit_of_stage(sets, stage)
 
 
 L_HALF = Method("l0.5 penalty", _l_half)
 
 
 def l_half(
-    X: Any,
-    y: ArrayLike,
+    X: TableLike,
+    y: VectorLike,
     *,
+    blocks: BlocksLike = None,
     nfolds: int = 10,
-    foldid: ArrayLike | None = None,
+    foldid: VectorLike | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
 ) -> Fit:
     """Find a local minimum of ``mean(residual**2) / 2 + lambda * sum(sqrt(|b|))``, near the Lasso's solution.
 
     b are the standardised coefficients, and lambda is chosen by cross-validation.
+
+    Parameters
+    ----------
+    X, y, blocks, nfolds, foldid, seed, n_jobs
+        As for :func:`adaptive_lasso`, with a dense X and a continuous y.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(50, 4))
+    >>> fit = gs.l_half(X, 2 * X[:, 0] - X[:, 1] + random.normal(0, 0.05, 50), seed=1)
+    >>> fit.coef()[["V1", "V2"]].round(1).tolist()
+    [2.0, -1.0]
     """
-    return L_HALF(X, y, nfolds, foldid, seed, n_jobs)
+    return L_HALF(X, y, blocks=blocks, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs)

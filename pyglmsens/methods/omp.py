@@ -1,15 +1,13 @@
 """Orthogonal matching pursuit."""
 
-from dataclasses import replace
 from operator import methodcaller
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, TableLike, VectorLike
 from pyglmsens.methods.fitting import Job, Method
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 from pyglmsens.solvers.paths import Path
 from pyglmsens.solvers.training import GRADIENT_SLACK
@@ -50,25 +48,44 @@ def _omp(job: Job) -> Fit:
     paths = [_Pursuit(sets.design, sub, len(sizes), len(sizes)) for sub in sets.subs]
     job.workers.map(methodcaller("solve", sizes, slice(None)), paths, "Cross-validating")
     stage = sets.stage(paths, sizes)
-    fit = job.fit_of_stage(sets, stage, {"size": stage.best})
     note = f"The pursuit stopped at its limit of {stage.best} columns, so it may miss some. Try the adaptive Lasso."
-    return replace(fit, notes=(*fit.notes, note)) if stage.best == len(sizes) - 1 < job.problem.n_columns else fit
+    is_at_limit = stage.best == len(sizes) - 1 < job.problem.n_columns
+    return job.fit_of_stage(sets, stage, {"size": stage.best}, [note] if is_at_limit else [])
 
 
 OMP = Method("Orthogonal matching pursuit", _omp, nfolds=5)
 
 
 def omp(
-    X: Any,
-    y: ArrayLike,
+    X: TableLike,
+    y: VectorLike,
     *,
+    blocks: BlocksLike = None,
     nfolds: int = 5,
-    foldid: ArrayLike | None = None,
+    foldid: VectorLike | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
 ) -> Fit:
     """Fit by orthogonal matching pursuit, with the number of columns chosen by cross-validation.
 
     As in Lin and Yu, at most min(n, p) / 2 columns are selected.
+
+    Parameters
+    ----------
+    X, y, blocks, nfolds, foldid, seed, n_jobs
+        As for :func:`adaptive_lasso`, with a dense X and a continuous y.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(50, 4))
+    >>> fit = gs.omp(X, 2 * X[:, 0] - X[:, 1] + random.normal(0, 0.05, 50), seed=1)
+    >>> fit.coef()[["V1", "V2"]].round(1).tolist()
+    [2.0, -1.0]
     """
-    return OMP(X, y, nfolds, foldid, seed, n_jobs)
+    return OMP(X, y, blocks=blocks, nfolds=nfolds, foldid=foldid, seed=seed, n_jobs=n_jobs)

@@ -1,49 +1,23 @@
-"""The eleven methods behind ``method=``."""
+"""The methods behind ``method=``."""
 
 from functools import cache
+from pkgutil import resolve_name
 
 import numpy as np
 
-from pyglmsens.adaptive.lasso import adaptive_task, fit_adaptive
+from pyglmsens.adaptive.lasso import fit_adaptive
+from pyglmsens.adaptive.task import adaptive_task, tuning_named
 from pyglmsens.base.checks import choice
 from pyglmsens.base.errors import InputError
+from pyglmsens.base.notes import option
 from pyglmsens.methods.fitting import Method
+from pyglmsens.methods.names import ADAPTIVE_LASSO, METHODS
 from pyglmsens.mirror.glmnet import cross_validate, cv_task
-from pyglmsens.problem.folds import honest_folds
+from pyglmsens.problem.folds import plan_block_folds
 from pyglmsens.problem.problem import Problem, check_problem
 from pyglmsens.results.fit import Fit
 
-NAMES = (
-    "ols",
-    "omp",
-    "lasso",
-    "ridge",
-    "elastic_net",
-    "adaptive_lasso",
-    "dantzig",
-    "bayesian_lasso",
-    "bayesian_ridge",
-    "ard",
-    "l_half",
-)
-
-
-def _others() -> dict[str, Method]:
-    # These import SciPy's linear algebra, which the default method does without.
-    from pyglmsens.methods import ard, bayesian_lasso, bayesian_ridge, dantzig, l_half, lasso, omp, ridge
-
-    return {
-        "ols": ridge.OLS,
-        "omp": omp.OMP,
-        "lasso": lasso.LASSO,
-        "ridge": ridge.RIDGE,
-        "elastic_net": lasso.ELASTIC_NET,
-        "dantzig": dantzig.DANTZIG,
-        "bayesian_lasso": bayesian_lasso.BAYESIAN_LASSO,
-        "bayesian_ridge": bayesian_ridge.BAYESIAN_RIDGE,
-        "ard": ard.ARD,
-        "l_half": l_half.L_HALF,
-    }
+NAMES = tuple(METHODS)
 
 
 def fit_by(
@@ -56,14 +30,15 @@ def fit_by(
     tuning: str = "foldwise",
     backend: str = "native",
 ) -> Fit:
-    """Fit a checked problem by the named method. Without ``nfolds``, each has its own default."""
-    if choice(method, "method", NAMES) == "adaptive_lasso":
-        plan = honest_folds(problem, nfolds, None, seed)
+    """Fit a prepared problem by the named method. Without ``nfolds``, each has its own default."""
+    tuning_named(tuning)
+    if choice(method, "method", METHODS) == ADAPTIVE_LASSO:
+        plan = plan_block_folds(problem, nfolds, None, seed)
         return fit_adaptive(adaptive_task(problem, plan, tuning), backend, n_jobs)
     if choice(backend, "backend", ("native", "r")) == "r":
-        raise InputError(f"The R backend has only the adaptive Lasso, not '{method}'. Use the native backend.")
-    chosen = _others()[method]
-    return chosen.run(problem, chosen.plan(problem, nfolds, None, seed), n_jobs)
+        raise InputError(f"The R backend has only the adaptive Lasso, not '{method}'. Leave out {option('backend')}.")
+    chosen: Method = resolve_name(f"pyglmsens.methods.{METHODS[method]}")
+    return chosen.run(problem, nfolds=nfolds, seed=seed, n_jobs=n_jobs)
 
 
 @cache

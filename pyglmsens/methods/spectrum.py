@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.arrays import Floats
 
 _WORST_CONDITION = 1e7  # of a Gram matrix whose eigenvectors still have eight good digits
 
@@ -23,15 +23,16 @@ def _decomposed(Z: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 class Spectrum:
-    """Penalties are added to the diagonal of Z'Z. A row is left out together with its copies, if they are numbered."""
+    """Penalties are added to the diagonal of Z'Z."""
 
-    def __init__(self, Z: Floats, y: Floats, copies: Ints | None = None) -> None:
-        self.counts = np.ones(len(y)) if copies is None else np.bincount(copies)[copies]
+    def __init__(self, Z: Floats, y: Floats) -> None:
         self.U, self.singular, self.V = _decomposed(Z)
-        self.values, self.along = self.singular**2, self.U.T @ y
-        self.rank, self._squares = len(self.values), self.U**2 * self.counts[:, None]
+        self.values = self.singular**2
+        self.along = self.U.T @ y
+        self.rank = len(self.values)
+        self._squares = self.U**2
         # What no column can reach: of the response, and of each row's own indicator.
-        self._room = 1 - self.counts / len(y) - self._squares.sum(axis=1)
+        self._room = 1 - 1 / len(y) - self._squares.sum(axis=1)
         self._room[self._room < 1e-8] = 0.0
         self.rest = np.where(self._room > 0, y - self.U @ self.along, 0.0)
 

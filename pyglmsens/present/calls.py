@@ -18,11 +18,11 @@ def python_call(study: Study) -> str:
     options, files = _changed_options(study), [Path(source).name for source in study.sources]
     data = ["X", "y"]
     if files:
-        reading = "".join(f", {name}={value!r}" for name, value in study.reading.items())
+        reading = "".join(f", {name}={value!r}" for name, value in study.provenance.reading.given().items())
         tables = [f"gs.read_table({name!r}{reading})" if reading else repr(name) for name in files]
         data = [
             tables[0],
-            repr(study.response.split(", ") if study.problem.family.is_cox else study.response),
+            repr(study.response.split(", ") if study.problem.y.ndim > 1 else study.response),
             *(f"responses={table}" for table in tables[1:]),
         ]
     return f"study = gs.analyze({', '.join([*data, *(f'{name}={value!r}' for name, value in options.items())])})"
@@ -30,7 +30,10 @@ def python_call(study: Study) -> str:
 
 def command_line(study: Study) -> str | None:
     """Return the command, if the runs came from a file and flags can express every option."""
-    options, files = _changed_options(study) | study.reading, [Path(source).name for source in study.sources]
+    options, files = (
+        _changed_options(study) | study.provenance.reading.given(),
+        [Path(source).name for source in study.sources],
+    )
     if not files or isinstance(options.get("nominal"), Mapping):
         return None
     words = [

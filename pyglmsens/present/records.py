@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pyglmsens import __version__
+from pyglmsens.present.findings import cautions
 from pyglmsens.study.study import Study
 
 if TYPE_CHECKING:
@@ -27,19 +28,31 @@ def study_record(study: Study, validation: "Validation | None" = None) -> dict[s
         "method": study.fit.method,
         "seed": study.seed,
         "n_runs": study.n_runs,
+        "n_blocks": study.problem.n_blocks,
         "n_failed_runs": len(study.failed_runs),
         "n_boot": study.ranking.n_boot if study.ranking else 0,
         "family": study.problem.family.name,
-        "cv_error": study.fit.cv_error,
-        "cv_rmse": study.cv_rmse if study.problem.family.is_gaussian else None,
+        "cv_error": study.cv_error,
+        "cv_rmse": study.cv_rmse if study.problem.family.is_least_squares else None,
         "cv_r2": study.cv_r2,
-        "value_at_centre": study.polynomial[0],
+        "value_at_centre": study.value_at_centre,
         "y_nominal": study.y_nominal,
         "ranking": rows_of(table if study.ranking else table.assign(frequency=None)),
         "coefficients": rows_of(study.coefficients),
         "advice": list(study.advice),
-        "notes": [*study.notes, *study.cautions],
-    } | ({"validation": {"passed": validation.passed, "checks": rows_of(validation.checks)}} if validation else {})
+        "notes": [*study.notes, *cautions(study)],
+    } | (
+        {
+            "validation": {
+                "passed": validation.passed,
+                "outcome": validation.outcome,
+                "verdict": validation.verdict,
+                "checks": rows_of(validation.checks),
+            }
+        }
+        if validation
+        else {}
+    )
 
 
 def as_json(record: dict[str, Any]) -> str:
@@ -49,6 +62,7 @@ def as_json(record: dict[str, Any]) -> str:
 def validation_record(result: "Validation") -> dict[str, Any]:
     return {
         "passed": result.passed,
+        "outcome": result.outcome,
         "verdict": result.verdict,
         "response": result.response,
         "seed": result.seed,

@@ -50,7 +50,7 @@ def _effect_pictures(study: Study, sobol: pd.DataFrame | None) -> list[Picture]:
     if sobol is not None and selected:
         caption = "Sobol' indices: each input's share of the variance, alone and with its interactions."
         pictures.append(bars(caption, plots.plot_sobol, sobol, int((sobol.total > 0).sum()) + 1))
-    if study.fit.beta[(study.terms.powers == 1).all(axis=1)].any():
+    if study.fit.beta[(study.terms.kinds == "interaction") & (study.terms.orders == 2)].any():
         pictures.append(
             picture("Second-order effects, with squares on the diagonal.", partial(plots.plot_interactions, study), 5.5)
         )
@@ -118,7 +118,7 @@ def _least_squares_table(diagnostics: Diagnostics) -> Table:
 
 
 def study_page(study: Study, validation: Validation | None, n_jobs: int | None) -> str:
-    diagnostics = study.diagnostics(n_jobs=n_jobs) if study.problem.family.is_gaussian else None
+    diagnostics = study.diagnostics(n_jobs=n_jobs) if study.problem.family.supports_residual_checks else None
     inputs, terms = study.table, study.coefficients
     try:
         sobol, no_sobol = study.sobol(), None
@@ -141,6 +141,7 @@ def study_page(study: Study, validation: Validation | None, n_jobs: int | None) 
     }
     return TEMPLATES.get_template("study.html").render(
         study=study,
+        effect_meaning=findings.effect_meaning(study),
         adaptive=isinstance(study.fit, AdaptiveFit),
         matters=findings.what_matters(study),
         predicts=findings.how_well(study),

@@ -13,9 +13,12 @@ from pandas.api import types
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.limits import require_room
-from pyglmsens.base.words import counted, listed
+from pyglmsens.base.words import collation_key, counted, listed
 
 INTERCEPT = "(Intercept)"
+_TEXT_KINDS = "OU"  # of dtypes that may hold text; Arrow's strings are "U"
+_FEW_LEVELS = 10  # never too many, however few the rows
+_MOSTLY_FLAGS = 0.9
 
 
 def row_noun(row_labels: pd.Index) -> str:
@@ -55,7 +58,7 @@ def is_text(column: pd.Series) -> bool:
     """Tell categories from numbers. A column that is at least half numbers is numbers with mistakes in it."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
-    if column.dtype.kind != "O":
+    if column.dtype.kind not in _TEXT_KINDS:
         return False
     cells = column.dropna().astype(object)
     return bool(2 * pd.to_numeric(cells, errors="coerce").notna().sum() < len(cells))
@@ -65,19 +68,21 @@ def _levels(column: pd.Series, name: str) -> tuple[str, ...]:
     cells = column.dropna()
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(map(str, cells.cat.remove_unused_categories().cat.categories))
-    levels = tuple(sorted(set(map(str, cells))))
-    if len(levels) > max(10, len(cells) / 2):
+    levels = tuple(sorted(set(map(str, cells)), key=collation_key))
+    if len(levels) > max(_FEW_LEVELS, len(cells) / 2):
         raise InputError(
             f"Column '{name}' is text with {len(levels)} different values in {len(cells)} rows, such as "
             f"{levels[0]!r}. If these are numbers, write them plainly; if they are labels, leave the column out."
         )
     is_flag = cells.astype(str).str.casefold().isin(["true", "false"]).to_numpy()
-    if 0.9 <= is_flag.mean() < 1:
+    if _MOSTLY_FLAGS <= is_flag.mean() < 1:
         where = cell(f"Column '{name}'", cells.index, int(is_flag.argmin()))
         raise InputError(f"{where} holds {cells.iloc[is_flag.argmin()]!r} among TRUE and FALSE. Correct the cell.")
     spellings: dict[str, str] = {}
-    for level in levels:
-        if (other := spellings.setdefault(normalize("NFKC", level).casefold().strip(" ."), level)) != level:
+    for level in sorted(levels):
+        plain = normalize("NFKC", level).casefold().strip(" .")
+        other = spellings.setdefault(plain, level)
+        if other != level:
             raise InputError(
                 f"Column '{name}' holds both {other!r} and {level!r}. Spell them alike if they are one level; if "
                 "they are two, rename one or make the column categorical."
@@ -85,7 +90,8 @@ def _levels(column: pd.Series, name: str) -> tuple[str, ...]:
     return levels
 
 
-def _indicators(column: pd.Series, name: str, levels: tuple[str, ...]) -> Floats:
+def _indicators(column: pd.Series, name: str, levels: tuple[str, ...], n_columns: int) -> Floats:
+    """Return an indicator for each of the last ``n_columns`` levels."""
     require_finite(np.where(column.isna(), np.nan, 0.0), name, column.index)
     codes = pd.Index(levels).get_indexer([str(value) for value in column])
     if (codes < 0).any():
@@ -94,7 +100,8 @@ def _indicators(column: pd.Series, name: str, levels: tuple[str, ...]) -> Floats
             f"{cell(name, column.index, position)} holds the level '{column.iloc[position]}', which the fit never "
             f"saw. Its levels are: {listed(levels)}."
         )
-    return (codes[:, None] == np.arange(1, max(len(levels), 2))).astype(np.float64)
+    first = max(len(levels), 2) - n_columns
+    return (codes[:, None] == np.arange(first, first + n_columns)).astype(np.float64)
 
 
 def distinct_name(name: str, taken: set[str]) -> str:
@@ -109,32 +116,53 @@ def distinct_name(name: str, taken: set[str]) -> str:
 class Inputs:
     """The inputs of a fit and how they become columns.
 
-    A text input has one indicator column for each level after its first, as in R's ``model.matrix``.
+    A text input has an indicator column for each level after its first, as in R's ``model.matrix``. With
+    ``every_level``, one of three or more levels has a column for each, so that no level is the reference.
     """
 
     count: int
     given_names: tuple[str, ...] | None  # None if the columns were unnamed
     levels: dict[int, tuple[str, ...]]  # by position of the text input
+    every_level: bool = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return self.given_names or tuple(f"V{j + 1}" for j in range(self.count))
 
+    def indicated_levels(self, position: int) -> tuple[str, ...]:
+        """Return the levels of an input that have a column; none for a number."""
+        levels = self.levels.get(position, ())
+        return levels if self.every_level and len(levels) > 2 else levels[1:]
+
     @cached_property
     def input_of_column(self) -> Ints:
         widths = np.ones(self.count, np.int64)
-        for position, levels in self.levels.items():
-            widths[position] = max(len(levels) - 1, 1)
+        for position in self.levels:
+            widths[position] = max(len(self.indicated_levels(position)), 1)
         return np.repeat(np.arange(self.count), widths)
+
+    @cached_property
+    def first_columns(self) -> Ints:
+        """Each input's first column, and last the number of columns."""
+        return np.searchsorted(self.input_of_column, np.arange(self.count + 1))
+
+    def columns(self, position: int) -> slice:
+        return slice(int(self.first_columns[position]), int(self.first_columns[position + 1]))
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
         taken = set(self.names)
         names: list[str] = []
         for position, name in enumerate(self.names):
-            levels = self.levels.get(position, ())[1:]
-            names.extend([distinct_name(f"{name}[{level}]", taken) for level in levels] or [name])
+            indicators = [distinct_name(f"{name}[{level}]", taken) for level in self.indicated_levels(position)]
+            names.extend(indicators or [name])
         return tuple(names)
+
+    def level_codes(self, X: Floats, position: int) -> Ints:
+        """Return each encoded row's level of a text input, as a position in ``levels``."""
+        indicators = X[:, self.columns(position)]
+        first = max(len(self.levels[position]), 2) - indicators.shape[1]
+        return (indicators @ np.arange(first, first + indicators.shape[1])).astype(np.int64)
 
     def matrix(self, X: Any) -> Floats:
         """Encode new rows. A DataFrame's columns are matched by name if the fit had names."""
@@ -178,7 +206,8 @@ class Inputs:
     def _encoded(self, column: pd.Series, position: int) -> Floats:
         name = f"Column '{self.names[position]}'"
         if position in self.levels:
-            return _indicators(column, name, self.levels[position])
+            columns = self.columns(position)
+            return _indicators(column, name, self.levels[position], columns.stop - columns.start)
         return as_numbers(column, name)
 
 
@@ -256,6 +285,6 @@ def describe_inputs(table: Any) -> Inputs:
         raise InputError(f"A column is named '{INTERCEPT}', but the fit adds its own. Leave it out or rename it.")
     if not _all_numeric(table):
         for position, dtype in enumerate(table.dtypes):
-            if dtype.kind == "O" and is_text(column := table.iloc[:, position]):
+            if dtype.kind in _TEXT_KINDS and is_text(column := table.iloc[:, position]):
                 inputs.levels[position] = _levels(column, inputs.names[position])
     return inputs

@@ -10,14 +10,18 @@ from pyglmsens.base.arrays import Ints
 from pyglmsens.base.checks import whole_number
 from pyglmsens.base.errors import InputError, warn
 from pyglmsens.base.limits import require_room
+from pyglmsens.base.notes import option
+from pyglmsens.problem.blocks import numbered
 from pyglmsens.problem.problem import Problem
 from pyglmsens.problem.random import RRandom, checked_seed
 from pyglmsens.problem.responses import per_row
 
+USUAL_FOLDS, FEWEST_FOLDS = 10, 3
+
 
 @dataclass(frozen=True, eq=False)
 class Resample:
-    drawn: Ints  # (n,) rows, with repeats
+    drawn: Ints  # blocks, with repeats. An independent row is a block of its own
     rows: Ints  # the distinct rows, ascending
     counts: Ints  # how often each was drawn
     foldid: Ints  # one fold per distinct row: copies split across folds would leak
@@ -30,61 +34,75 @@ class Resample:
 
 @dataclass(frozen=True, eq=False)
 class FoldPlan:
-    """Either the user's own folds or how to draw some."""
+    """Either fixed folds or how to draw some."""
 
     nfolds: int
     foldid: Ints | None  # 1 to nfolds, all in use
     seed: int
+    blocks: Ints | None = None  # as in Problem
+    is_dealt: bool = False  # whether foldid is not the user's, but was drawn to spread a rare outcome out
+
+    @property
+    def given_foldid(self) -> Ints | None:
+        """The user's own folds. R draws any others for itself."""
+        return None if self.is_dealt else self.foldid
 
     def draw(self, n_rows: int) -> Ints:
-        """Return each row's fold, as ``cv.glmnet`` assigns them after ``set.seed(seed)``."""
+        """Return each row's fold. Without blocks, these are the folds of ``cv.glmnet`` after ``set.seed(seed)``."""
         return self._folds_of(np.arange(n_rows), RRandom(self.seed))
 
     def draw_resamples(self, n_rows: int, n_boot: int) -> list[Resample]:
         """Draw each resample and then its folds, all from one stream."""
         stream = RRandom(self.seed)
+        blocks = np.arange(n_rows) if self.blocks is None else self.blocks
+        n_blocks = int(blocks.max()) + 1
         resamples = []
         for _ in range(n_boot):
-            drawn = stream.resample(n_rows)
-            counts = np.bincount(drawn)
+            drawn = stream.resample(n_blocks)
+            counts = np.bincount(drawn, minlength=n_blocks)[blocks]
             rows = np.flatnonzero(counts)
             resamples.append(Resample(drawn, rows, counts[rows], self._folds_of(rows, stream)))
         return resamples
 
     def _folds_of(self, rows: Ints, stream: RRandom) -> Ints:
         if self.foldid is not None:
-            return _numbered(self.foldid[rows])
-        return stream.permutation(len(rows)) % self.nfolds + 1
+            return _numbered_folds(self.foldid[rows])
+        if self.blocks is None:
+            return stream.permutation(len(rows)) % self.nfolds + 1
+        blocks = numbered(self.blocks[rows])
+        return stream.permutation(int(blocks.max()) + 1)[blocks] % self.nfolds + 1
 
     def on_rows(self, rows: Ints) -> "FoldPlan":
         """Return the plan for a problem that keeps only ``rows``."""
-        if self.foldid is None:
-            return replace(self, nfolds=min(self.nfolds, len(rows)))
-        return _given_folds(self.foldid[rows], self.seed)
+        blocks = None if self.blocks is None else numbered(self.blocks[rows])
+        if self.foldid is not None:
+            return replace(_given_folds(self.foldid[rows], self.seed), blocks=blocks, is_dealt=self.is_dealt)
+        n_blocks = len(rows) if blocks is None else int(blocks.max()) + 1
+        return replace(self, nfolds=min(self.nfolds, n_blocks), blocks=blocks)
 
 
-def _numbered(labels: ArrayLike) -> Ints:
+def _numbered_folds(labels: ArrayLike) -> Ints:
     return pd.factorize(np.asarray(labels), sort=True)[0].astype(np.int64) + 1
 
 
 def _given_folds(labels: ArrayLike, seed: int) -> FoldPlan:
-    foldid = _numbered(labels)
+    foldid = _numbered_folds(labels)
     if foldid.min() == 0:
         raise InputError(f"foldid has no label at position {foldid.argmin()}. Give every row a fold.")
-    if foldid.max() < 3:
-        raise InputError(f"foldid must name at least 3 folds; got {foldid.max()}.")
+    if foldid.max() < FEWEST_FOLDS:
+        raise InputError(f"foldid must name at least {FEWEST_FOLDS} folds; got {foldid.max()}.")
     return FoldPlan(int(foldid.max()), foldid, seed)
 
 
 def _require_room_for_folds(plan: FoldPlan, cells_each: int) -> None:
-    """The usual ten are allowed for any data."""
-    require_room((plan.nfolds - 10) * cells_each, f"{plan.nfolds} folds", "Use fewer.")
+    """The usual number is allowed for any data."""
+    require_room((plan.nfolds - USUAL_FOLDS) * cells_each, f"{plan.nfolds} folds", "Use fewer.")
 
 
 def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
-    """Check the fold options. Labels of any kind are numbered from 1 in sorted order."""
+    """Check the fold options, and plan R's folds of rows. Labels of any kind are numbered from 1 in sorted order."""
     seed = checked_seed(seed)
-    nfolds = whole_number(nfolds, "nfolds", least=3)
+    nfolds = whole_number(nfolds, "nfolds", least=FEWEST_FOLDS)
     if foldid is not None:
         plan = _given_folds(per_row(foldid, "foldid", problem.row_labels), seed)
         plan.on_rows(problem.weighted_rows)  # refuses folds that zero weights leave too few of
@@ -96,29 +114,64 @@ def plan_folds(problem: Problem, nfolds: int, foldid: ArrayLike | None, seed: in
     return plan
 
 
-def honest_folds(problem: Problem, nfolds: int | None, foldid: ArrayLike | None, seed: int | None) -> FoldPlan:
-    """Plan folds for our own procedures, which unlike R keep a repeated run's copies together and rare events apart."""
-    plan, copies = plan_folds(problem, 10 if nfolds is None else nfolds, foldid, seed), problem.copies
+def plan_block_folds(
+    problem: Problem, nfolds: int | None = None, foldid: ArrayLike | None = None, seed: int | None = None
+) -> FoldPlan:
+    """Plan folds for our own procedures, which unlike R keep each block together and rare events apart."""
+    plan = plan_folds(problem, USUAL_FOLDS if nfolds is None else nfolds, foldid, seed)
     _require_room_for_folds(plan, min(problem.X.shape) ** 2 // 2)  # each keeps a triangular factor
-    if foldid is not None:
+    plan = replace(plan, blocks=problem.blocks)
+    rows = problem.weighted_rows
+    used, used_plan = problem.without_unweighted_rows(), plan.on_rows(rows)
+    if used_plan.foldid is not None:
+        _check_blocks_are_whole(used, used_plan.foldid)
         return plan
-    if copies is not None:
-        return _given_folds(plan.draw(problem.n_distinct)[copies], plan.seed)
-    if not problem.family.is_gaussian and problem.obstacle(plan.draw(problem.n_rows)):
-        shuffled, events = RRandom(plan.seed).permutation(problem.n_rows), np.atleast_2d(problem.y.T)[-1] > 0
-        dealt = shuffled[np.argsort(events[shuffled], kind="stable")]
-        return _given_folds(np.argsort(dealt) % plan.nfolds, plan.seed)
-    return plan
+    if not used.obstacle(used_plan.draw(used.n_rows)):
+        return replace(plan, nfolds=used_plan.nfolds)
+    dealt = np.ones(problem.n_rows, np.int64)
+    dealt[rows] = _dealt_by_outcome(used, used_plan)
+    return replace(plan, nfolds=used_plan.nfolds, foldid=dealt, is_dealt=True)
+
+
+honest_folds = plan_block_folds
+
+
+def _check_blocks_are_whole(problem: Problem, foldid: Ints) -> None:
+    pieces = np.unique(problem.block_of_row * (foldid.max() + 1) + foldid)
+    if len(pieces) == problem.n_blocks:
+        return
+    if problem.blocks_given:
+        raise InputError("foldid puts runs of one block into different folds. Keep each block in one, or drop foldid.")
+    warn(
+        "foldid parts runs that repeat or differ in only one input, so the reported error may be too low. Leave the "
+        f"folds to be drawn, or pass {option('blocks', False)} if the runs are independent."
+    )
+
+
+def _dealt_by_outcome(problem: Problem, plan: FoldPlan) -> Ints:
+    """Deal out, as cards, first the shuffled blocks without an event and then those with one."""
+    blocks = problem.block_of_row
+    has_event = np.bincount(blocks, problem.family.events(problem.y)) > 0
+    shuffled = RRandom(plan.seed).permutation(problem.n_blocks)
+    dealt = shuffled[np.argsort(has_event[shuffled], kind="stable")]
+    return np.argsort(dealt)[blocks] % plan.nfolds + 1
 
 
 def shuffled_rows(problem: Problem, stream: RRandom) -> Ints:
-    """Return the rows in random order with copies side by side, so that a cut does not part them."""
-    if problem.copies is None:
+    """Return the rows with the blocks in random order, each block's rows side by side."""
+    if problem.blocks is None:
         return stream.permutation(problem.n_rows)
-    return np.argsort(stream.permutation(problem.n_distinct)[problem.copies], kind="stable")
+    return np.argsort(stream.permutation(problem.n_blocks)[problem.blocks], kind="stable")
+
+
+def cut_between_blocks(problem: Problem, rows: Ints, count: int) -> tuple[Ints, Ints]:
+    """Cut rows from ``shuffled_rows`` in two, as near to ``count`` as leaves every block whole."""
+    edges = np.flatnonzero(np.diff(problem.block_of_row[rows])) + 1
+    cut = edges[np.abs(edges - count).argmin()]
+    return rows[:cut], rows[cut:]
 
 
 def require_trainable(problem: Problem, plan: FoldPlan) -> None:
-    if not problem.family.is_gaussian and (cause := problem.obstacle(plan.draw(problem.n_rows))):
+    if not problem.family.is_least_squares and (cause := problem.obstacle(plan.draw(problem.n_rows))):
         cure = "It needs more such rows, or a foldid that spreads them out."
         raise InputError(f"Cross-validation is impossible, because {cause}. {cure}")

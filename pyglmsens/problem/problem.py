@@ -11,15 +11,32 @@ import pandas as pd
 from pyglmsens.base.arrays import ROUNDING, Floats, Ints
 from pyglmsens.base.errors import InputError, warn
 from pyglmsens.base.limits import require_room
+from pyglmsens.base.notes import Kind, Note
 from pyglmsens.base.words import counted, listed
-from pyglmsens.families.family import Family, family_named
-from pyglmsens.families.likelihoods import SQUARED
+from pyglmsens.families.family import Family
+from pyglmsens.families.registry import family_named
 from pyglmsens.problem import columns
+from pyglmsens.problem.blocks import numbered
 from pyglmsens.problem.columns import Inputs
 from pyglmsens.problem.redundancy import Redundancy, find_redundancy
 from pyglmsens.problem.responses import checked_rows, numbers_by_response, numbers_per_row, read_response
 
-_FEWEST_DISTINCT = 10
+FEWEST_ROWS = 3
+NONE = -1  # fills the rows of a Makeup that are shorter than the longest
+
+
+@dataclass(frozen=True, eq=False)
+class Makeup:
+    """What each column is made of, when the columns are terms such as powers and products."""
+
+    inputs: Inputs  # those of the runs
+    owners: Ints  # (columns, any): the inputs in each term, each once
+    # (columns, any): what each term is a product of, in any numbering. Only higher terms have more than one entry, so
+    # a square has its parent twice.
+    parents: Ints
+
+    def on_columns(self, chosen: Ints) -> "Makeup":
+        return Makeup(self.inputs, self.owners[chosen], self.parents[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +48,25 @@ class Problem:
     family: Family
     inputs: Inputs
     row_labels: pd.Index
-    # With higher terms, (p, 2): the two columns that each is a product of. A first-order term has itself twice.
-    parents: Ints | None = None
+    # The rest is for our own procedures. The mirrors treat rows and columns as R does.
+    makeup: Makeup | None = None  # None if the columns are the inputs themselves
+    blocks: Ints | None = None  # each row's, from 0 in the order of first appearance; None if rows are independent
+    blocks_given: bool = False  # whether the caller said what they are, or that there are none
+    penalty_factor: Floats | None = None  # by column; 0 forces it in. None if all are 1
+
+    @property
+    def parents(self) -> Ints | None:
+        return None if self.makeup is None else self.makeup.parents
+
+    @property
+    def run_inputs(self) -> Inputs:
+        """The inputs of the runs, also where the columns are terms."""
+        return self.inputs if self.makeup is None else self.makeup.inputs
+
+    @property
+    def owners(self) -> Ints:
+        """A row for each column, with the inputs that it holds."""
+        return self.inputs.input_of_column[:, None] if self.makeup is None else self.makeup.owners
 
     @property
     def n_rows(self) -> int:
@@ -48,7 +82,7 @@ class Problem:
 
     def obstacle(self, foldid: Ints | None = None) -> str | None:
         """Say why the family cannot be fitted to all rows, or to those that some fold trains on."""
-        if self.family.is_gaussian:
+        if self.family.is_least_squares:
             return None
         y = self.y[self.weighted_rows]
         if (cause := self.family.obstacle(y)) or foldid is None:
@@ -69,29 +103,29 @@ class Problem:
     def redundancy(self) -> Redundancy:
         return find_redundancy(self.X, self.weighted_rows)
 
-    @cached_property
-    def copies(self) -> Ints | None:
-        """Number the distinct runs, if some are exact repeats. Rows of a coarse response repeat by chance instead."""
-        if self.y.ndim > 1 or self.is_sparse:
-            return None
-        _, values, counts = np.unique(self.y, return_inverse=True, return_counts=True)
-        if len(counts) == self.n_rows or len(counts) < _FEWEST_DISTINCT:
-            return None
-        first, tied = np.arange(self.n_rows), np.flatnonzero(counts[values] > 1)
-        rows = np.column_stack([self.y[tied], self.X[tied]])
-        _, earliest, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-        first[tied] = tied[earliest][which.ravel()]
-        distinct, groups = np.unique(first, return_inverse=True)
-        return groups if len(distinct) < min(self.n_rows, 2 * len(counts)) else None
+    @property
+    def block_of_row(self) -> Ints:
+        """Each row's block, where an independent row is a block of its own."""
+        return np.arange(self.n_rows) if self.blocks is None else self.blocks
 
     @property
-    def n_distinct(self) -> int:
-        return self.n_rows if self.copies is None else int(self.copies.max()) + 1
+    def n_blocks(self) -> int:
+        return self.n_rows if self.blocks is None else int(self.blocks.max()) + 1
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """What every summary of a fit to these data should say."""
-        return self.redundancy.notes(self.inputs)
+        return (*self.block_notes, *self.redundancy.notes(self.inputs))
+
+    @property
+    def block_notes(self) -> tuple[Note, ...]:
+        if self.blocks is None:
+            return ()
+        kept = "Each stays whole in every fold and resample, so errors are those for a new block."
+        if self.blocks_given:
+            return (Note(f"The runs form {self.n_blocks} blocks, as given. {kept}", Kind.AS_ASKED),)
+        cause = "of runs that repeat, or that differ in one input at a time"
+        return (Note(f"The {self.n_rows} runs form {self.n_blocks} blocks {cause}. {kept}", Kind.BLOCKS),)
 
     def on_rows(self, rows: Ints, counts: Ints | int = 1) -> "Problem":
         """Keep only ``rows``, each counted as often as ``counts`` says."""
@@ -102,22 +136,35 @@ class Problem:
             weights=self.weights[rows] * counts,
             offset=None if self.offset is None else self.offset[rows],
             row_labels=self.row_labels[rows],
+            blocks=None if self.blocks is None else numbered(self.blocks[rows]),
         )
 
     def on_columns(self, chosen: Ints) -> "Problem":
         names = self.inputs.column_names
-        inputs = Inputs(len(chosen), tuple(names[j] for j in chosen), {})
-        return replace(self, X=self.X[:, chosen], inputs=inputs, parents=None)
+        return replace(
+            self,
+            X=self.X[:, chosen],
+            inputs=Inputs(len(chosen), tuple(names[j] for j in chosen), {}),
+            makeup=None if self.makeup is None else self.makeup.on_columns(chosen),
+            penalty_factor=None if self.penalty_factor is None else self.penalty_factor[chosen],
+        )
 
     def for_response(self, y: Any) -> "Problem":
         """Swap in another response, keeping what is known about the columns."""
         y, _, family = read_response(y, replace(self.family, classes=()), self.row_labels)
-        other = replace(self, y=y, family=family)
-        vars(other)["redundancy"] = self.redundancy
+        return self.with_rows_described(y=y, family=family)
+
+    def with_rows_described(self, **fields: Any) -> "Problem":
+        """Replace fields other than X and the weights, and so keep the costly search for aliases."""
+        other = replace(self, **fields)
+        if "redundancy" in vars(self):
+            vars(other)["redundancy"] = self.redundancy
         return other
 
-    def without_repeats(self) -> "Problem":
-        return self if self.copies is None else self.on_rows(np.unique(self.copies, return_index=True)[1])
+    def one_run_per_block(self) -> "Problem":
+        if self.blocks is None:
+            return self
+        return replace(self.on_rows(np.unique(self.blocks, return_index=True)[1]), blocks=None)
 
     def without_unweighted_rows(self) -> "Problem":
         return self if len(self.weighted_rows) == self.n_rows else self.on_rows(self.weighted_rows)
@@ -132,18 +179,11 @@ class Problem:
 
     def response_scale(self) -> float:
         """Return the response's weighted standard deviation, in the 1/n form; or 1, the unit of other links."""
-        if self.family.kind != SQUARED:
-            return 1.0
-        centred = self.response - np.average(self.response, axis=0, weights=self.weights)
-        return float(np.sqrt(np.average(centred**2, axis=0, weights=self.weights).sum()))
+        return self.family.response_scale(self.response, self.weights)
 
     def gradient_scale(self) -> float:
         """Return the size of the null model's residuals, beside which a gradient is large or small."""
-        return (
-            max(1.0, float(np.sqrt(np.average(self.y**2, weights=self.weights))))
-            if self.family.name == "poisson"
-            else self.response_scale()
-        )
+        return self.family.gradient_scale(self.y, self.offset, self.weights)
 
     def column_scales(self) -> Floats:
         """Return each column's weighted standard deviation, in the 1/n form."""
@@ -158,18 +198,21 @@ def check_problem(
     X: Any, y: Any, *, weights: Any = None, offset: Any = None, family: str | Family = "gaussian", sparse: bool = False
 ) -> Problem:
     """Check a user's data once, and warn of columns that never vary. ``sparse`` allows a SciPy sparse X."""
-    table, family = columns.as_table(X), family if isinstance(family, Family) else family_named(family)
+    table = columns.as_table(X)
+    if not isinstance(family, Family):
+        family = family_named(family)
     if columns.is_sparse(table) and not sparse:
         raise InputError("X is a sparse matrix, which only the Lasso's functions take. Pass X.toarray().")
-    require_room(table.size, "X", "Use fewer rows or columns" + ", or a SciPy sparse matrix" * sparse + ".")
+    cure = "Use fewer rows or columns, or a SciPy sparse matrix." if sparse else "Use fewer rows or columns."
+    require_room(table.size, "X", cure)
     row_labels = checked_rows(table)
     row_weights = np.ones(len(row_labels)) if weights is None else numbers_per_row(weights, "weights", row_labels)
     if (row_weights < 0).any():
         where = columns.cell("weights", row_labels, int(row_weights.argmin()))
         raise InputError(f"{where} is negative. Weights must be 0 or more.")
-    if (n_used := np.count_nonzero(row_weights)) < 3:
+    if (n_used := np.count_nonzero(row_weights)) < FEWEST_ROWS:
         which = "" if weights is None else " with a weight above zero"
-        raise InputError(f"At least 3 rows{which} are needed; got {counted(int(n_used), 'sample')}.")
+        raise InputError(f"At least {FEWEST_ROWS} rows{which} are needed; got {counted(int(n_used), 'sample')}.")
     inputs = columns.describe_inputs(table)
     if inputs.levels:
         require_room(len(row_labels) * len(inputs.input_of_column), "X's indicators", "Merge the rare levels of text.")
@@ -187,7 +230,7 @@ def check_problem(
 
 def warn_of_constant_response(problem: Problem, foldid: Ints | None = None) -> None:
     """Warn if there is nothing to explain, on all rows or on those that one fold trains on."""
-    if not problem.family.is_gaussian:
+    if not problem.family.is_least_squares:
         return
     response = problem.response[problem.weighted_rows]
     slack = ROUNDING * np.abs(response).max()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pyglmsens.base.arrays import ROUNDING, Bools, Floats, Ints
+from pyglmsens.base.notes import Kind, Note
 from pyglmsens.base.words import listed
 from pyglmsens.problem.columns import Inputs, is_sparse
 
@@ -23,14 +24,14 @@ class Redundancy:
         """All but the first column of each group."""
         return [j for group in self.aliases for j in group[1:]]
 
-    def notes(self, inputs: Inputs) -> tuple[str, ...]:
+    def notes(self, inputs: Inputs) -> tuple[Note, ...]:
         notes = []
         if self.constant:
             notes.append(f"Constant, so left out: {listed(inputs.column_names[j] for j in self.constant)}.")
         if self.aliases:
             groups = (f"({listed(inputs.column_names[j] for j in group)})" for group in self.aliases)
             notes.append(f"Aliases, perfectly correlated, so credit to one belongs to any: {listed(groups)}.")
-        return tuple(notes)
+        return tuple(Note(text, Kind.REDUNDANCY) for text in notes)
 
 
 def _directions(block: Floats) -> tuple[Bools, Floats, Floats]:

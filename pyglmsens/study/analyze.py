@@ -1,7 +1,7 @@
 """The main job: from a table of runs to a study."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,115 +9,155 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyglmsens.adaptive.lasso import adaptive_task
-from pyglmsens.adaptive.ranking import rank
+from pyglmsens.adaptive.ranking import rank_inputs
+from pyglmsens.adaptive.task import adaptive_task, tuning_named
 from pyglmsens.base import checks
+from pyglmsens.base.arrays import TableLike, VectorLike
 from pyglmsens.base.errors import InputError
-from pyglmsens.base.words import counted
-from pyglmsens.methods.registry import NAMES, fit_by
-from pyglmsens.problem.columns import as_numbers
-from pyglmsens.problem.dependence import dependence_notes
-from pyglmsens.problem.folds import honest_folds
-from pyglmsens.problem.problem import Problem, check_problem
+from pyglmsens.base.notes import Kind, option, without
+from pyglmsens.base.output import FilePath
+from pyglmsens.families.family import ResponseForm
+from pyglmsens.families.registry import family_named
+from pyglmsens.methods.names import ADAPTIVE_LASSO, METHODS
+from pyglmsens.methods.registry import fit_by
+from pyglmsens.problem.folds import plan_block_folds
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.problem.random import checked_seed
-from pyglmsens.results.fit import Fit
+from pyglmsens.study.preparing import Prepared, prepare
 from pyglmsens.study.study import Study
-from pyglmsens.surrogate.terms import Terms, make_terms
-from pyglmsens.tables.files import read_table
-from pyglmsens.tables.runs import Runs, find_columns, split_runs
+from pyglmsens.surrogate.formula import Formula
+from pyglmsens.surrogate.listing import Interactions, TermOptions, origin, paired_columns, thresholds
+from pyglmsens.tables.names import Names, find_names
+from pyglmsens.tables.runs import Runs, Selection, select_runs
+
+_NEGLIGIBLE = 1e-12  # beside the largest response
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """Checked runs and their terms. Responses that have the same runs share all of it but y."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Request:
+    """The options that every response shares."""
 
-    problem: Problem
-    terms: Terms
-    expanded: Problem
-    is_relative: bool
-    notes: tuple[str, ...]
+    family: str | None
+    terms: TermOptions
+    always: Names | None
+    method: str
+    y_nominal: float | Mapping[str, float] | None
+    n_boot: int
+    tuning: str
+    nfolds: int | None
+    seed: int
+    n_jobs: int | None
+    backend: str
 
-    def for_response(self, y: Any) -> "Prepared":
-        return replace(self, problem=self.problem.for_response(y), expanded=self.expanded.for_response(y))
-
-
-def _nominal_values(nominal: Any, problem: Problem) -> Any:
-    """Read nominal values from a file of inputs, or one with only names and nominal values, or an InputSpace."""
-    if isinstance(nominal, str | PathLike):
-        table = read_table(nominal)
-        if "distribution" in table.columns.str.casefold():
-            from pyglmsens.experiment.space import read_inputs  # scipy.stats is slow to load
-
-            nominal = read_inputs(nominal)
-        else:
-            name, value = find_columns(["name", "nominal"], table, "give nominal values")
-            return pd.Series(as_numbers(table[value], "nominal"), table[name].astype(str)).filter(problem.inputs.names)
-    return nominal.nominal.filter(problem.inputs.names) if hasattr(nominal, "distributions") else nominal
-
-
-def prepare(
-    runs: Runs, degree: int, interactions: Any, nominal: Any, steps: Any = None, family: str = "gaussian"
-) -> Prepared:
-    problem = check_problem(runs.X, runs.y, family=family)
-    if isinstance(interactions, list) and all(isinstance(name, str) for name in interactions):
-        interactions = find_columns(interactions, pd.DataFrame(columns=problem.inputs.names), "pair")
-    terms = make_terms(problem, degree, interactions, _nominal_values(nominal, problem), steps)
-    notes = (*problem.notes, *dependence_notes(problem))
-    return Prepared(problem, terms, terms.expand(problem), nominal is not None, notes)
+    def family_of(self, runs: Runs) -> str:
+        """Return the response's family, and refuse options that it does not support."""
+        name = self.family or ("binomial" if runs.is_failure_flag else "gaussian")
+        family = family_named(name)
+        if not family.supports_adaptive_lasso:
+            raise InputError(f"A study cannot have the {name} family. Use gaussian, binomial, poisson or cox.")
+        if self.method != ADAPTIVE_LASSO and not family.is_least_squares:
+            raise InputError(f"The {name} family has only the adaptive Lasso. Leave out {option('method')}.")
+        if self.terms.nominal is not None and not family.supports_relative_estimates:
+            raise InputError(f"The {name} family has no relative estimates. Leave out {option('nominal')}.")
+        return name
 
 
-def _repeat_notes(problem: Problem) -> list[str]:
-    if problem.copies is None:
-        return []
-    repeats = counted(problem.n_rows - problem.n_distinct, "exact repeat")
-    return [f"The runs hold {repeats} of others. Copies add weight in the fit, but not evidence in tests."]
-
-
-def _nominal_response(given: Any, response: str, data: Prepared, fit: Fit) -> float | None:
+def _nominal_response(request: _Request, response: str, data: Prepared, fitted: float) -> float | None:
     if not data.is_relative:
         return None
-    value = given.get(response) if isinstance(given, Mapping) else given
-    value = (
-        data.terms.polynomial(fit.intercept, fit.beta)[0] if value is None else checks.real_number(value, "y_nominal")
-    )
-    if abs(value) <= 1e-12 * abs(data.problem.y).max():
+    given = request.y_nominal.get(response) if isinstance(request.y_nominal, Mapping) else request.y_nominal
+    value = fitted if given is None else checks.real_number(given, "y_nominal")
+    if abs(value) <= _NEGLIGIBLE * abs(data.problem.y).max():
         raise InputError(f"The nominal value of '{response}' is 0, so a relative change is undefined. Drop nominal.")
     return value
 
 
-def _plain_options(given: dict[str, Any], data: Prepared, y0: float | None) -> dict[str, Any]:
+def _plain_term_options(given: TermOptions, data: Prepared) -> dict[str, Any]:
+    problem, inputs = data.problem, data.problem.inputs
+    nominal: Any = None
+    if isinstance(given.nominal, str | PathLike):
+        nominal = Path(given.nominal).name
+    elif data.is_relative:
+        centres = origin(problem, data.options.nominal)[0][inputs.first_columns[:-1]].tolist()
+        nominal = {name: centres[i] for i, name in enumerate(inputs.names) if i not in inputs.levels}
+    interactions: Any = given.interactions is not None and given.interactions is not False
+    if given.interactions is not None and not isinstance(given.interactions, bool):
+        paired = np.unique(inputs.input_of_column[paired_columns(given.interactions, inputs)])
+        interactions = [inputs.names[i] for i in paired] or False
+    steps = {inputs.column_names[j]: value for j, value in thresholds(problem, given.steps).items()}
+    return {"degree": given.degree, "interactions": interactions, "steps": steps or None, "nominal": nominal}
+
+
+def _plain_options(request: _Request, runs: Runs, data: Prepared, y_nominal: float | None) -> dict[str, Any]:
     """Return the options as plain values, which can be printed as a call."""
-    nominal, paired, inputs = given["nominal"], given["interactions"], data.problem.inputs
-    if isinstance(nominal, str | PathLike):
-        nominal = Path(nominal).name
-    elif nominal is not None:
-        numeric = ~np.isin(inputs.input_of_column, list(inputs.levels))
-        nominal = dict(
-            zip(np.array(inputs.column_names)[numeric].tolist(), data.terms.centres[numeric].tolist(), strict=True)
-        )
-    paired = (
-        bool(paired)
-        if isinstance(paired, bool | np.bool_)
-        else [k if isinstance(k, str) else inputs.names[k] for k in paired]
+    return {
+        "family": request.family,
+        **_plain_term_options(request.terms, data),
+        "always": find_names(request.always, data.problem.inputs.names, "keep always") or None,
+        "method": request.method,
+        "y_nominal": None if request.y_nominal is None else y_nominal,
+        "n_boot": request.n_boot,
+        "tuning": request.tuning,
+        "nfolds": request.nfolds,
+        "backend": request.backend,
+        "blocks": False if runs.blocks is False else None,
+        **runs.selection,
+    }
+
+
+def _study(request: _Request, runs: Runs, data: Prepared) -> Study:
+    problem, expanded = data.problem, data.expanded
+    settings: dict[str, Any] = {"nfolds": request.nfolds, "tuning": request.tuning, "backend": request.backend}
+    fit = fit_by(request.method, expanded, request.seed, request.n_jobs, **settings)
+    formula = Formula(problem.inputs, data.terms, fit.intercept, fit.beta)
+    centres = origin(problem, data.options.nominal)[0]
+    y_nominal = _nominal_response(request, runs.response, data, float(formula.evaluate(centres[None])[0]))
+    ranking = None
+    if request.n_boot:
+        task = adaptive_task(expanded, plan_block_folds(expanded, request.nfolds, None, request.seed), request.tuning)
+        ranking = rank_inputs(task, request.n_boot, request.backend, request.n_jobs)
+    # What the terms inherit from a constant or aliased input has been said of the input.
+    inherits = any(note.kind is Kind.REDUNDANCY for note in problem.notes)
+    fit_notes = without(fit.notes, Kind.REDUNDANCY) if inherits else fit.notes  # type: ignore[arg-type]
+    return Study(
+        response=runs.response,
+        problem=problem,
+        expanded=expanded,
+        fit=fit,
+        formula=formula,
+        surrogate=formula,
+        held_out=fit.held_out,
+        cv_error=fit.cv_error,
+        ranking=ranking,
+        centres=centres,
+        y_nominal=y_nominal,
+        options=_plain_options(request, runs, data, y_nominal),
+        failed_runs=runs.failed,
+        provenance=runs.provenance,
+        notes=tuple(dict.fromkeys([*runs.notes, *data.notes, *fit_notes])),  # type: ignore[list-item]
     )
-    return given | {"nominal": nominal, "interactions": paired, "y_nominal": None if given["y_nominal"] is None else y0}
 
 
 def analyze(
-    X: Any,
-    y: Any,
+    X: "TableLike | FilePath",
+    y: "VectorLike | Names",
     *,
-    family: str = "gaussian",
+    family: str | None = None,
     degree: int = 1,
-    interactions: Any = False,
+    interactions: Interactions = False,
     steps: Mapping[str, float] | None = None,
-    method: str = "adaptive_lasso",
+    method: str = ADAPTIVE_LASSO,
     nominal: Any = None,
-    y_nominal: Any = None,
+    y_nominal: float | Mapping[str, float] | None = None,
     n_boot: int = 100,
-    inputs: Any = None,
-    ignore: Any = None,
-    responses: Any = None,
+    inputs: Names | None = None,
+    ignore: Names | None = None,
+    responses: pd.DataFrame | FilePath | None = None,
+    failed: Any = None,
+    blocks: BlocksLike = None,
+    weights: VectorLike | str | None = None,
+    offset: VectorLike | str | None = None,
+    always: Names | None = None,
     tuning: str = "foldwise",
     nfolds: int | None = None,
     seed: int | None = None,
@@ -159,51 +199,38 @@ def analyze(
     tuning, nfolds, seed, n_jobs, backend
         As for :func:`adaptive_lasso`. Each method has its own default number of folds.
     """
-    seed, n_boot = checked_seed(seed), checks.whole_number(n_boot, "n_boot", least=0)
-    checks.choice(method, "method", NAMES)
-    if checks.choice(family, "family", ("gaussian", "binomial", "poisson", "cox")) != "gaussian" and (
-        method != "adaptive_lasso" or nominal is not None
-    ):
-        raise InputError(f"The {family} family has only the adaptive Lasso, and no relative estimates.")
+    request = _Request(
+        family=family,
+        terms=TermOptions(degree=degree, interactions=interactions, steps=steps, nominal=nominal),
+        always=always,
+        method=checks.choice(method, "method", METHODS),
+        y_nominal=y_nominal,
+        n_boot=checks.whole_number(n_boot, "n_boot", least=0),
+        tuning=tuning_named(tuning).name,
+        nfolds=nfolds,
+        seed=checked_seed(seed),
+        n_jobs=n_jobs,
+        backend=backend,
+    )
     if y_nominal is not None and nominal is None:
         raise InputError("y_nominal has a meaning only together with nominal.")
-    all_runs, several = split_runs(X, y, inputs=inputs, ignore=ignore, responses=responses, joint=family == "cox")
+    selection = Selection(
+        inputs=inputs, ignore=ignore, responses=responses, failed=failed, blocks=blocks, weights=weights, offset=offset
+    )
+    is_joint = family is not None and family_named(family).form is ResponseForm.SURVIVAL
+    all_runs = select_runs(X, y, selection, joint=is_joint)
     if len(all_runs) > 1 and y_nominal is not None and not isinstance(y_nominal, Mapping):
         raise InputError("With several responses, y_nominal must map each one's name to its value.")
-    given = {"degree": degree, "interactions": interactions, "method": method, "nominal": nominal, "n_boot": n_boot}
-    given |= {
-        "y_nominal": y_nominal,
-        "tuning": tuning,
-        "nfolds": nfolds,
-        "backend": backend,
-        "family": family,
-        "steps": steps and dict(steps),
-    }
-    prepared: dict[tuple[Any, ...], Prepared] = {}
+
+    shared: dict[tuple[object, ...], Prepared] = {}
     studies = {}
     for runs in all_runs:
-        if runs.failed in prepared:
-            data = prepared[runs.failed].for_response(runs.y)
+        own_family = request.family_of(runs)
+        key = (runs.failed, own_family)
+        if key in shared:
+            data = shared[key].for_response(runs.y)
         else:
-            data = prepared[runs.failed] = prepare(runs, degree, interactions, nominal, steps, family)
-        fit = fit_by(method, data.expanded, seed, n_jobs, nfolds=nfolds, tuning=tuning, backend=backend)
-        y0, ranking = _nominal_response(y_nominal, runs.response, data, fit), None
-        if n_boot:
-            plan = honest_folds(data.expanded, nfolds, None, seed)
-            ranking = rank(adaptive_task(data.expanded, plan, tuning), n_boot, data.terms, backend, n_jobs)
-        # What the terms inherit from a constant or aliased input has been said of the input.
-        own_notes = [note for note in fit.notes if not (data.problem.notes and note in data.expanded.notes)]
-        studies[runs.response] = Study(
-            response=runs.response,
-            problem=data.problem,
-            terms=data.terms,
-            fit=fit,
-            ranking=ranking,
-            y_nominal=y0,
-            options=_plain_options(given, data, y0) | runs.selection,
-            failed_runs=runs.failed,
-            sources=runs.sources,
-            reading=runs.reading,
-            notes=(*runs.notes, *data.notes, *_repeat_notes(data.problem), *own_notes),
-        )
-    return studies if several and family != "cox" else studies[all_runs[0].response]
+            every_level = tuning_named(tuning).every_level
+            data = shared[key] = prepare(runs, request.terms, family=own_family, always=always, every_level=every_level)
+        studies[runs.response] = _study(request, runs, data)
+    return studies if all_runs[0].is_one_of_several else studies[all_runs[0].response]

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from pyglmsens.base.notes import Kind, without
 from pyglmsens.base.result import Result
 from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
-from pyglmsens.problem.columns import Inputs
 from pyglmsens.runtime.workers import serial_blas
 from pyglmsens.study import splitting
+from pyglmsens.study.advice import refit_terms
 from pyglmsens.study.least_squares import LeastSquares, fit_least_squares
 from pyglmsens.study.study import Study
 
@@ -54,21 +55,18 @@ class Diagnostics(Result):
 
 @serial_blas
 def diagnose(study: Study, n_splits: int, n_jobs: int | None) -> Diagnostics:
-    # An exact repeat is no new evidence, and would make every error look smaller.
-    problem, terms = study.problem.without_repeats(), study.terms
-    expanded = replace(
-        problem, X=terms.values(problem.X, np.arange(len(terms))), inputs=Inputs(len(terms), terms.names, {})
-    )
-    refit = fit_least_squares(expanded.on_columns(study.refit_terms))
+    # Dependent runs are no new evidence, and would make every error look smaller.
+    problem, terms = study.problem.without_unweighted_rows().one_run_per_block(), study.terms
+    expanded = replace(terms.expand(problem), X=study.terms_as_estimated(problem.X), y=problem.response, offset=None)
+    refit = fit_least_squares(expanded.on_columns(refit_terms(study)))
     refit = replace(refit, table=refit.table[["estimate"]], results=None)
     full = fit_least_squares(expanded) if len(terms) <= min(problem.n_rows - 3, _LARGEST_FULL_MODEL) else None
     inference = None
     if n_splits and problem.n_rows >= splitting.FEWEST_RUNS:
-        inference = splitting.split_inference(terms.expand(problem), n_splits, study.seed, n_jobs)
-        # Linear terms were fitted in raw units.
-        units = terms.polynomial(0.0, np.ones(len(terms)))[1] / (study.y_nominal or 1.0)
+        inference = splitting.split_inference(expanded, n_splits, study.seed, n_jobs)
+        units = np.ones(len(terms)) / (study.y_nominal or 1.0)
         inference["estimate"] *= units
         inference[["lower", "upper"]] = np.sort(inference[["lower", "upper"]].to_numpy() * units[:, None], axis=1)
     # Where the scan names the missing term, the general tests would only repeat it.
-    general = [one for one in refit.findings if not (study.advice and one.startswith(("The residuals", "The scatter")))]
+    general = without(refit.findings, Kind.RESIDUALS) if study.advice else refit.findings
     return Diagnostics(refit, full, inference, (*study.advice, *general))

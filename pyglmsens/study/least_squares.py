@@ -12,6 +12,7 @@ from statsmodels.stats.diagnostic import het_breuschpagan
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import InputError
+from pyglmsens.base.notes import Kind, Note
 from pyglmsens.base.result import Result
 from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary, number, percent
 from pyglmsens.base.words import in_words, listed
@@ -23,6 +24,7 @@ from pyglmsens.study.shape import find_missed
 
 ALARM = 0.01  # the p-value below which a test becomes a finding
 _LARGE_COOK, _LARGE_VIF = 0.5, 10.0
+_ROUNDING_SHARE = 1e-10
 
 
 class Solution:
@@ -72,7 +74,7 @@ class LeastSquares(Result):
     tests: pd.DataFrame  # statistic and p_value, for unequal variance, non-normality and missed curvature
     r2: float
     loo_error: float  # the leave-one-out mean squared error
-    findings: tuple[str, ...]
+    findings: tuple[Note, ...]
 
     def coef(self) -> pd.Series:
         """Return the intercept and coefficients. A constant or aliased column has 0."""
@@ -161,7 +163,11 @@ def _rows(labels: pd.Index, singular: str, plural: str) -> str:
     return f"{subject} {joined} {plural if many else singular}"
 
 
-def _findings(fit: LeastSquares, freedom: int) -> list[str]:
+def _is_exact(fit: LeastSquares) -> bool:
+    return fit.r2 == 1 or fit.loo_error <= (_ROUNDING_SHARE * fit.problem.response_scale()) ** 2
+
+
+def _findings_about_terms_and_runs(fit: LeastSquares, freedom: int) -> list[str]:
     rows, findings = fit.influence, []
     if fit.aliases:
         dropped = (f"{name} (follows from {listed(others, 4)})" for name, others in fit.aliases.items())
@@ -175,7 +181,7 @@ def _findings(fit: LeastSquares, freedom: int) -> list[str]:
         findings.append(
             f"{_rows(alone, 'alone determines', 'each alone determine')} a term, so nothing checks that term."
         )
-    if fit.r2 > 1 - 1e-20 or fit.loo_error <= (1e-10 * fit.problem.response_scale()) ** 2:
+    if _is_exact(fit):
         return [*findings, "The fit is exact, so the residuals are only rounding error."]
     if len(dominant := rows.cooks_distance[rows.cooks_distance > _LARGE_COOK].sort_values(ascending=False).index):
         worst = number(rows.cooks_distance.max(), 2)
@@ -186,13 +192,22 @@ def _findings(fit: LeastSquares, freedom: int) -> list[str]:
         findings.append(
             f"{_rows(far, 'lies', 'lie')} far from the fit (up to {worst} standard errors): check for a bad run."
         )
+    return findings
+
+
+def _findings(fit: LeastSquares, freedom: int) -> list[Note]:
+    findings = [Note(sentence) for sentence in _findings_about_terms_and_runs(fit, freedom)]
+    if _is_exact(fit):
+        return findings
     sentences = (
         "The scatter changes with the fitted value, so intervals may be too narrow: try the response's logarithm.",
         "The residuals are not normal, which matters mainly to intervals from few runs.",
         "The residuals curve with the fitted value, so the model lacks some term.",
     )
     return findings + [
-        sentence for sentence, p_value in zip(sentences, fit.tests.p_value, strict=True) if p_value < ALARM
+        Note(sentence, Kind.RESIDUALS)
+        for sentence, p_value in zip(sentences, fit.tests.p_value, strict=True)
+        if p_value < ALARM
     ]
 
 
@@ -241,4 +256,4 @@ def least_squares(X: Any, y: ArrayLike, *, weights: ArrayLike | None = None) -> 
     solution = Solution(problem)
     fit = fit_least_squares(problem, solution)
     missed = find_missed(problem, solution.Q, solution.residual, fit.coef().to_numpy()[1:] * problem.column_scales())
-    return replace(fit, findings=(*(one.sentence for one in missed), *fit.findings, *problem.notes))
+    return replace(fit, findings=(*(Note(one.sentence, Kind.FIT) for one in missed), *fit.findings, *problem.notes))

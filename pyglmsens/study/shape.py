@@ -1,12 +1,14 @@
 """What a fit's residuals show that it has missed: a curve, an interaction or a jump."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.notes import option
 from pyglmsens.problem.problem import Problem
 
 _CHANCE = 0.005  # of a false alarm, for each kind, over all its candidates
@@ -17,9 +19,15 @@ _CURVES = 2000  # columns that are tried for powers
 _FEWEST_BESIDE_JUMP = 5
 
 
+class Shape(Enum):
+    CURVE = auto()
+    INTERACTION = auto()
+    JUMP = auto()
+
+
 @dataclass(frozen=True)
 class Missed:
-    kind: str  # "curve", "interaction" or "jump"
+    shape: Shape
     names: tuple[str, ...]
     value: float  # the power of a curve, or the place of a jump
     gain: float  # the share of the residual variance that it would explain
@@ -28,21 +36,23 @@ class Missed:
     @property
     def sentence(self) -> str:
         name, share = self.names[0], f"{self.gain:.0%} of what is left"
-        if self.kind == "jump":
-            at = f"{self.value:.15g}"
-            return f"The response jumps where {name} passes {at}, which explains {share}: try --step {name}={at}."
-        if self.kind == "curve":
+        if self.shape is Shape.JUMP:
+            cure = option("steps", {name: self.value}, flag="step")
+            return f"The response jumps where {name} passes {self.value:.15g}, which explains {share}: try {cure}."
+        if self.shape is Shape.CURVE:
             power = round(self.value)
-            return f"The residuals curve with {name}^{power}, which explains {share}: try --degree {power}."
-        return f"{' and '.join(self.names)} interact, which explains {share}: try --interactions."
+            return f"The residuals curve with {name}^{power}, which explains {share}: try {option('degree', power)}."
+        return f"{' and '.join(self.names)} interact, which explains {share}: try {option('interactions', True)}."
 
 
-def _simplest_between(low: float, high: float) -> float:
+def simplest_between(low: float, high: float) -> float:
     """Return the number with the fewest digits that separates two values."""
     middle = (low + high) / 2
-    return next(
-        value for digits in range(1, 18) if low <= (value := float(f"{middle:.{digits}g}")) < high or digits == 17
-    )
+    for digits in range(1, 17):
+        rounded = float(f"{middle:.{digits}g}")
+        if low <= rounded < high:
+            return rounded
+    return middle
 
 
 class _Scan:
@@ -71,6 +81,7 @@ class _Scan:
 
     def _standardised(self, columns: Any) -> Floats:
         centred = self.X[:, columns] - self.X[:, columns].mean(axis=0)
+        centred /= np.abs(centred).max(axis=0)  # so that squares stay within range
         return centred / centred.std(axis=0)
 
     def curve(self, columns: Ints, power: int) -> Missed:
@@ -83,12 +94,12 @@ class _Scan:
             size = np.sqrt(np.square(higher).mean(axis=0))
             basis.append(higher / np.where(size > 1e-7, size, np.inf))
         best, gain, p_value = self._best_column(basis[-1])
-        return Missed("curve", (self.names[columns[best]],), power, gain, p_value)
+        return Missed(Shape.CURVE, (self.names[columns[best]],), power, gain, p_value)
 
     def interaction(self, pairs: list[tuple[int, int]]) -> Missed:
         first, second = np.array(pairs).T
         best, gain, p_value = self._best_column(self._standardised(first) * self._standardised(second))
-        return Missed("interaction", tuple(self.names[j] for j in sorted(pairs[best])), 0, gain, p_value)
+        return Missed(Shape.INTERACTION, tuple(self.names[j] for j in sorted(pairs[best])), 0, gain, p_value)
 
     def jump(self, column: int, tried: int) -> Missed | None:
         order = np.argsort(self.X[:, column], kind="stable")
@@ -102,8 +113,8 @@ class _Scan:
             for part in (self.residual[order] * roots, roots**2, self.Q[order] * roots[:, None])
         )
         best, gain, p_value = self._best(*sums)
-        place = _simplest_between(*values[cuts[best] : cuts[best] + 2].tolist())
-        return Missed("jump", (self.names[column],), place, gain, min(1.0, p_value * tried))
+        place = simplest_between(*values[cuts[best] : cuts[best] + 2].tolist())
+        return Missed(Shape.JUMP, (self.names[column],), place, gain, min(1.0, p_value * tried))
 
 
 def find_missed(problem: Problem, Q: Floats, residual: Floats, sizes: Floats, degree: int = 1) -> list[Missed]:

@@ -11,7 +11,7 @@ from scipy import stats
 from pyglmsens.adaptive.lockstep import Lockstep
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.limits import require_room
-from pyglmsens.problem.folds import honest_folds, shuffled_rows
+from pyglmsens.problem.folds import plan_block_folds, shuffled_rows
 from pyglmsens.problem.problem import Problem
 from pyglmsens.problem.random import RRandom
 from pyglmsens.runtime.workers import Workers, start_workers
@@ -25,7 +25,7 @@ _FOLDS = 5
 def _one_split(problem: Problem, order: Ints, seed: int, workers: Workers) -> Floats:
     """Return each column's estimate, lower end, upper end and p-value. One that was not selected says nothing."""
     choosing, testing = (problem.on_rows(np.sort(rows)) for rows in np.array_split(order, 2))
-    sets = Lockstep(choosing, honest_folds(choosing, _FOLDS, None, seed).draw(choosing.n_rows), workers)
+    sets = Lockstep(choosing, plan_block_folds(choosing, _FOLDS, None, seed).draw(choosing.n_rows), workers)
     # The Lasso, which keeps more than the adaptive Lasso: a true term that is left out would bias the others.
     stage = sets.walk(sets.new_paths())
     sizes = np.abs(stage.paths[-1].standardised(stage.best))

@@ -1,4 +1,4 @@
-"""What a fitted polynomial says about the output's variance: Sobol' indices, and the whole distribution."""
+"""What a surrogate says about the output's variance: Sobol' indices, and the whole distribution."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -13,15 +13,12 @@ from pyglmsens.base.limits import require_room
 from pyglmsens.base.result import Result
 from pyglmsens.base.summary import Summary, number
 from pyglmsens.base.words import listed
+from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import serial_blas
-from pyglmsens.surrogate.terms import Terms
+from pyglmsens.surrogate.model import Marginal, Surrogate
 
 _NOTABLE_CORRELATION = 0.15
 _CHANCE = 1e-3  # of calling independent inputs correlated
-
-
-def inputs_of(terms: Terms, used: Ints) -> Ints:
-    return np.unique(terms.inputs.input_of_column[terms.columns[used]])
 
 
 def _dependent(cause: str) -> InputError:
@@ -31,12 +28,12 @@ def _dependent(cause: str) -> InputError:
     )
 
 
-def _require_independent_runs(terms: Terms, X: Floats, involved: Ints) -> None:
+def _require_independent_runs(problem: Problem, involved: Ints) -> None:
     """Refuse if an input in the fit is correlated with any other, which could stand in for it."""
     from scipy import special
 
-    owner, names = terms.inputs.input_of_column, terms.inputs.names
-    columns = np.setdiff1d(np.arange(X.shape[1]), terms.constant)
+    X, owner, names = problem.X, problem.inputs.input_of_column, problem.inputs.names
+    columns = np.setdiff1d(np.arange(X.shape[1]), problem.redundancy.constant)
     inside = np.isin(owner[columns], involved)
     if not inside.any() or len(X) < 4:
         return
@@ -77,13 +74,12 @@ def _quadrature(distribution: Any) -> tuple[Floats, Floats]:
 
 
 @serial_blas
-def sobol_indices(terms: Terms, coefficients: Floats, X: Floats, unexplained: float, space: Any) -> pd.DataFrame:
-    """Decompose the polynomial exactly, from the moments of each input: those of ``space``, or else of the runs."""
-    inputs, used = terms.inputs, np.flatnonzero(coefficients)
-    involved, owner = inputs_of(terms, used), inputs.input_of_column
+def sobol_indices(surrogate: Surrogate, problem: Problem, unexplained: float, space: Any) -> pd.DataFrame:
+    """Decompose the surrogate's variance, with each input distributed as in ``space``, or else as in the runs."""
+    inputs, X, involved = problem.inputs, problem.X, surrogate.used_inputs
     numeric = [inputs.names[i] for i in involved if i not in inputs.levels]
     if space is None or not numeric:
-        _require_independent_runs(terms, X, involved)
+        _require_independent_runs(problem, involved)
     else:
         linked = space.among(numeric).correlation
         for a, b in combinations([] if linked is None else linked.index, 2):
@@ -91,43 +87,21 @@ def sobol_indices(terms: Terms, coefficients: Floats, X: Floats, unexplained: fl
                 raise _dependent(f"'{a}' and '{b}' have correlation {linked.loc[a, b]:.2f}")
         _warn_of_extrapolation(space, numeric, X[:, [inputs.column_names.index(name) for name in numeric]])
 
-    # Each input has features: the constant 1, and each power of one of its columns that some term uses.
-    features: dict[int, dict[tuple[int, int], int]] = {i: {} for i in involved.tolist()}
-    factors = np.stack([terms.columns[used], terms.powers[used]], axis=2).tolist()
-    for column, power in (factor for term in factors for factor in term if factor[1]):
-        features[owner[column]].setdefault((column, power), len(features[owner[column]]))
-    means, covariances = {}, {}
-    for i, own in features.items():
-        nodes, weights = None, np.ones(len(X))
+    marginals = {}
+    for i in involved.tolist():
+        marginals[i] = Marginal(X[:, inputs.columns(i)], problem.weights)
         if space is not None and i not in inputs.levels:
             nodes, weights = _quadrature(space.distributions[inputs.names[i]])
-        table = np.column_stack([terms.factor(X[:, j] if nodes is None else nodes, j, power) for j, power in own])
-        means[i] = np.average(table, axis=0, weights=weights)
-        covariances[i] = np.atleast_2d(np.cov(table.T, aweights=weights, ddof=0))
-
-    alone = {i: np.zeros(len(own)) for i, own in features.items()}
-    pairs: dict[tuple[int, int], Floats] = {}
-    for ((a, m), (b, n)), coefficient in zip(factors, coefficients[used], strict=True):
-        i, j = owner[a], owner[b]
-        k = features[i][a, m]
-        if n == 0:
-            alone[i][k] += coefficient
-            continue
-        # A product is the product of the centred factors, plus each of them times the other's mean.
-        other = features[j][b, n]
-        pairs.setdefault((i, j), np.zeros((len(alone[i]), len(alone[j]))))[k, other] += coefficient
-        alone[i][k] += coefficient * means[j][other]
-        alone[j][other] += coefficient * means[i][k]
-
+            marginals[i] = Marginal(nodes[:, None], weights)
+    components = surrogate.variance_components(marginals)
+    assert components is not None
     first, shared = np.zeros((2, inputs.count))
-    for i, vector in alone.items():
-        first[i] = vector @ covariances[i] @ vector
-    for (i, j), matrix in pairs.items():
-        shared[[i, j]] += np.sum(covariances[i] @ matrix * (matrix @ covariances[j]))
-    explained = float(first.sum() + shared.sum() / 2)
+    for positions, part in components.items():
+        (first if len(positions) == 1 else shared)[list(positions)] += part
+    explained = sum(components.values())
     if space is None and len(involved) > 1:
         # Many weak dependencies, as among fractions of a mixture, show only in their sum.
-        ratio = float((terms.values(X, used) @ coefficients[used]).var()) / explained
+        ratio = float(surrogate.evaluate(X).var()) / explained
         if abs(np.log(ratio)) > max(_NOTABLE_CORRELATION, 5 / np.sqrt(len(X))):
             raise _dependent(
                 f"the fit varies {ratio:.2g} times as much over these runs as independent inputs would make it"
@@ -178,13 +152,13 @@ class OutputDistribution(Result):
         )
 
 
-def draw_inputs(terms: Terms, used: Ints, X: Floats, space: Any, n: int, seed: int) -> Any:
+def draw_inputs(surrogate: Surrogate, X: Floats, space: Any, n: int, seed: int) -> Any:
     """Return a function from a slice of ``n`` draws to encoded rows. Text inputs keep their levels' shares."""
     from pyglmsens.experiment.sampling import sample
 
     require_room(n, f"{n:,} draws", "Lower n.")
-    inputs = terms.inputs
-    numeric = [i for i in inputs_of(terms, used) if i not in inputs.levels]
+    inputs = surrogate.inputs
+    numeric = [i for i in surrogate.used_inputs if i not in inputs.levels]
     columns = np.searchsorted(inputs.input_of_column, numeric)
     names = [inputs.names[i] for i in numeric]
     drawn = sample(space.among(names), n, method="sobol", seed=seed).to_numpy(np.float64) if names else np.empty((n, 0))

@@ -16,6 +16,7 @@ from pyglmsens import __version__
 from pyglmsens.adaptive.fit import AdaptiveFit
 from pyglmsens.adaptive.lasso import adaptive_task, fit_adaptive
 from pyglmsens.adaptive.ranking import Ranking, rank
+from pyglmsens.adaptive.task import AdaptiveTask
 from pyglmsens.base import checks
 from pyglmsens.base.arrays import Ints
 from pyglmsens.base.errors import InputError, collected_warnings
@@ -29,7 +30,7 @@ from pyglmsens.mirror.glmnet import cross_validate, cv_task, fit_path
 from pyglmsens.problem.folds import FoldPlan, honest_folds
 from pyglmsens.problem.options import check_path_options
 from pyglmsens.problem.problem import Problem, check_problem
-from pyglmsens.problem.tasks import AdaptiveTask, CVTask, PathTask
+from pyglmsens.problem.tasks import CVTask, PathTask
 from pyglmsens.r import session
 from pyglmsens.results.cv import CVResult
 from pyglmsens.runtime.workers import serial_blas

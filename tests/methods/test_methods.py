@@ -10,16 +10,16 @@ from sklearn import linear_model
 
 import pyglmsens as gs
 from pyglmsens.methods import chains
-from pyglmsens.methods import registry as methods
 from pyglmsens.methods.ard import maximise_evidence
 from pyglmsens.methods.bayesian_lasso import Chain
 from pyglmsens.methods.bayesian_ridge import RidgePosterior
+from pyglmsens.methods.names import METHODS
 from pyglmsens.methods.normal_prior import Regression
 from tests.optimality import standardised
 from validation.simulate import sparse_linear
 
 RUNNING = np.zeros(1, np.int64)
-each_method = pytest.mark.parametrize("name", methods.NAMES)
+each_method = pytest.mark.parametrize("name", METHODS)
 each_shape = pytest.mark.parametrize(("n", "p"), [(50, 12), (30, 100)])
 
 

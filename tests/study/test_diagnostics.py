@@ -75,7 +75,7 @@ def test_closed_forms_equal_refits_without_each_row(runs):
             "Row 17 dominates the fit",
         ),
         (lambda X, y: (X, y + 3 * y.index.isin([4])), "Row 4 lies far from the fit"),
-        (lambda X, y: (X, y + X.x1**2), "curve with x1.*--degree 2"),
+        (lambda X, y: (X, y + X.x1**2), "curve with x1.*degree=2"),
         (lambda X, y: (X, 2 * X.x1 + np.exp(X.x1) * (y - 2 * X.x1 + X.x2)), "scatter changes"),
         (
             lambda X, y: (X.assign(near=X.x1 + 0.01 * X.x1[::-1].to_numpy() ** 3), y),

@@ -133,10 +133,10 @@ def test_correlated_inputs_are_refused_indices_but_propagate():
 @pytest.mark.parametrize(
     ("function", "advice", "cure"),
     [
-        (lambda X: X.c + X.a**2, "--degree 2", {"degree": 2}),
-        (lambda X: X.c + (X.a - 2) ** 3, "--degree 3", {"degree": 3}),
-        (lambda X: X.c + X.a * X.b, "--interactions", {"interactions": True}),
-        (lambda X: X.c + (X.a > 2.5), "--step a=2.5", {"steps": {"a": 2.5}}),
+        (lambda X: X.c + X.a**2, "degree=2", {"degree": 2}),
+        (lambda X: X.c + (X.a - 2) ** 3, "degree=3", {"degree": 3}),
+        (lambda X: X.c + X.a * X.b, "interactions=True", {"interactions": True}),
+        (lambda X: X.c + (X.a > 2.5), "steps={'a': 2.5}", {"steps": {"a": 2.5}}),
     ],
 )
 def test_what_a_fit_has_missed_is_named_with_its_cure(function, advice, cure):
@@ -164,22 +164,6 @@ def test_stability_selection_keeps_its_bound_and_finds_strong_inputs():
         found.append((chosen & (data.beta != 0)).sum())
     assert np.mean(false) <= 1
     assert np.mean(found) >= 2.7
-
-
-@pytest.mark.parametrize("method", ["adaptive_lasso", "lasso", "omp", "ols", "ridge", "bayesian_ridge"])
-def test_repeated_runs_do_not_make_noise_look_predictable(method):
-    data = simulate.sparse_linear(30, 60, 0, 0.5, 3)
-    study = gs.analyze(np.tile(data.X, (3, 1)), np.tile(data.y, 3), method=method, n_boot=5, seed=1)
-    assert study.cv_r2 < 0.2
-    assert "60 exact repeats" in study.notes[0]
-
-
-def test_least_squares_leaves_copies_out_together(runs):
-    X, y = runs
-    rows = np.r_[np.arange(60), 0, 0]
-    design = np.column_stack([np.ones(60), X])
-    expected = design[0] @ np.linalg.lstsq(design[1:], y[1:])[0]
-    assert_allclose(gs.ols(X.to_numpy()[rows], y.to_numpy()[rows]).held_out[[0, 60, 61]], expected)
 
 
 def test_fractions_of_a_mixture_are_refused_indices():

@@ -6,7 +6,7 @@ import numpy as np
 
 import pyglmsens as gs
 from pyglmsens.base.arrays import Floats
-from pyglmsens.methods.registry import NAMES
+from pyglmsens.methods.names import METHODS
 from pyglmsens.surrogate.terms import significant
 from validation.simulate import second_order
 
@@ -65,7 +65,7 @@ if __name__ == "__main__":
     settings = [(100, 2e-5), (150, 2e-5), (150, 1e-4), (299, 1e-4), (299, 3e-4)]
     print("| Found / false | " + " | ".join(f"{n} runs, noise {noise:.0e}" for n, noise in settings) + " |")
     print("|---" * (len(settings) + 1) + "|")
-    for method in ("cv_glmnet", *NAMES):
+    for method in ("cv_glmnet", *METHODS):
         seeds = range(800, 803 if method in ("dantzig", "bayesian_lasso") else 820)
         cells = ["{:.1f} / {:.1f}".format(*found_and_false(method, n, noise, seeds)) for n, noise in settings]
         print(f"| `{method}` | " + " | ".join(cells) + " |", flush=True)

@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 
 from pyglmsens.adaptive.ranking import Ranking
 from pyglmsens.base.errors import InputError
+from pyglmsens.present.findings import quantity
 from pyglmsens.present.plots import canvas
 from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, checked, label
 from pyglmsens.results.fit import Fit
+from pyglmsens.study.reference import reference_estimates
 from pyglmsens.study.stability import StableSelection
 from pyglmsens.study.study import Study
-from pyglmsens.surrogate.terms import reference_estimates
 
 
 def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Axes, Any]:
@@ -53,7 +54,7 @@ def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: i
 @checked
 def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) -> Axes:
     """Draw the largest effects of one standard deviation, term by term."""
-    fit, response = (result.fit, result.quantity) if isinstance(result, Study) else (result, "y")
+    fit, response = (result.fit, quantity(result)) if isinstance(result, Study) else (result, "y")
     effects = pd.Series(fit.effects, fit.inputs.column_names)
     effects = effects[effects != 0].sort_values(key=np.abs, ascending=False, kind="stable")
     ax, rows = _rows_for(effects.index, top, "selected terms", ax)
@@ -69,12 +70,15 @@ def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) 
 def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) -> Axes:
     """Map the effects of products of two columns, with squares on the diagonal, for those most involved."""
     terms = study.terms
-    second_order = (terms.powers.sum(axis=1) == 2) & (terms.powers >= 0).all(axis=1)
+    second_order = terms.orders == 2
     if not second_order.any():
         raise InputError("This study has no second-order terms. Analyse again with interactions=True or degree=2.")
-    pairs, effects = terms.columns[second_order], study.fit.effects[second_order]
-    involvement = np.bincount(pairs.ravel(), np.repeat(np.abs(effects), 2))
-    shown = np.sort(np.lexsort((-np.abs(study.fit.effects[: len(involvement)]), -involvement))[:top])
+    columns, effects = terms.columns[second_order], study.fit.effects[second_order]
+    pairs = np.column_stack([columns[:, 0], columns.max(axis=1)])  # a square has its column twice
+    n_columns = study.problem.n_columns
+    involvement = np.bincount(pairs.ravel(), np.repeat(np.abs(effects), 2), n_columns)
+    alone = np.bincount(terms.columns[:, 0], np.abs(study.fit.effects) * (terms.orders == 1), n_columns)
+    shown = np.sort(np.lexsort((-alone, -involvement))[:top])
     inside = np.isin(pairs, shown).all(axis=1)
     first, second = np.searchsorted(shown, pairs[inside]).T
     grid = np.zeros((len(shown), len(shown)))
@@ -85,7 +89,7 @@ def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) ->
     ax.set_xticks(range(len(shown)), names, rotation=90, fontsize=8)
     ax.set_yticks(range(len(shown)), names, fontsize=8)
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"Effect on {label(study.response)}")
-    canvas.count_title(ax, len(shown), len(terms.centres), "inputs")
+    canvas.count_title(ax, len(shown), n_columns, "inputs")
     return ax
 
 

@@ -17,9 +17,9 @@ from pyglmsens.study.variance import OutputDistribution
 @checked
 def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
     """Draw each run's response against its prediction by a fit that left it out."""
-    study.require_gaussian("Plots of predictions")
+    study.require(study.problem.family.is_least_squares, "Plots of predictions")
     ax, centre = panel(ax, (5, 4.6)), float(study.problem.y.mean())
-    scatter(ax, study.fit.held_out, study.problem.y)
+    scatter(ax, study.held_out, study.problem.y)
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel="Held-out prediction", ylabel=f"Observed {label(study.response)}")
     return ax

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import pyglmsens as gs
 from pyglmsens.base.arrays import Floats
 from pyglmsens.datasets import triga
-from pyglmsens.methods.registry import NAMES
+from pyglmsens.methods.names import METHODS
 from pyglmsens.present.plots.canvas import BLUE, RED
 from pyglmsens.surrogate.terms import significant
 from validation.benchmarks.workloads import markdown
@@ -21,7 +21,7 @@ _RESOLVED = 3  # standard errors
 _TUNED_ON = 700  # the default's penalties for higher terms were chosen on this many of the reference's first runs
 _OPTIONS = {"degree": 2, "interactions": True, "nominal": triga.NOMINAL, "n_boot": 0, "seed": 1}
 _METHODS = {"default": {}, "R users' recipe": {"tuning": "glmnet"}}
-_METHODS |= {name: {"method": name} for name in NAMES if name != "adaptive_lasso"}
+_METHODS |= {name: {"method": name} for name in METHODS if name != "adaptive_lasso"}
 _ALIKE = "default, all terms alike"
 
 
@@ -35,8 +35,9 @@ def reference(study: gs.Study) -> pd.DataFrame:
 def estimates(runs: int, model: gs.Study) -> dict[str, tuple[float, Floats]]:
     """Return each method's k at the nominal inputs, and its relative coefficients."""
     data = gs.datasets.pin_cell(runs=runs)
-    found = {name: gs.analyze(data.X, data.y, **_OPTIONS, **options).polynomial for name, options in _METHODS.items()}
-    plain = gs.adaptive_lasso(model.terms.values(data.X.to_numpy(), np.arange(len(model.terms))), data.y, seed=1)
+    studies = {name: gs.analyze(data.X, data.y, **_OPTIONS, **options) for name, options in _METHODS.items()}
+    found = {name: (study.value_at_centre, study.formula.estimates) for name, study in studies.items()}
+    plain = gs.adaptive_lasso(model.terms_as_estimated(data.X.to_numpy()), data.y, seed=1)
     found = {"default": found["default"], _ALIKE: (plain.intercept, plain.beta)} | found
     return {name: (level, slopes / level) for name, (level, slopes) in found.items()}
 
@@ -74,7 +75,7 @@ def main(figures: Annotated[Path, typer.Option(help="The folder for the figures.
     print(markdown(checked))
 
     found = {runs: estimates(runs, model) for runs in triga.SMALL_RUNS}
-    unseen = model.terms.values(data.X.to_numpy()[_TUNED_ON:], np.arange(len(truth)))
+    unseen = model.terms_as_estimated(data.X.to_numpy()[_TUNED_ON:])
     noise = np.square(pd.read_csv(triga.outputs(triga.REFERENCE_RUNS)).k_sd[_TUNED_ON:]).mean()
 
     def error(level: float, estimate: Floats) -> str:
