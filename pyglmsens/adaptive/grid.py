@@ -13,7 +13,8 @@ LENGTH_WITH_LINK = 4 * STEPS_PER_DECADE + 1  # classes, counts and times are nev
 # The walk ends once the error has clearly turned up: three steps past its least, and above that by both a
 # standard error and 2%. It also ends once the error has been flat, within 0.5%, for a whole decade.
 RISE_STEPS, CLEAR_RISE = 3, 0.02
-FLAT_STEPS, FLAT_CHANGE = STEPS_PER_DECADE, 0.005
+FLAT_STEPS = STEPS_PER_DECADE
+FLAT_CHANGE = 0.005
 
 
 def deep_grid(lambda_max: float, power: float = 1.0) -> Floats:

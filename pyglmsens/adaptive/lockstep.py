@@ -44,7 +44,9 @@ class Lockstep:
         n, p = problem.X.shape
         # All training sets are alive at once, so each has its own Gram matrix only if that takes little room.
         kind = cheapest_grams(n, p, each_pays=foldid.max() * p <= 4 * n)
-        self.problem, self.foldid, self.workers = problem, foldid, workers
+        self.problem = problem
+        self.foldid = foldid
+        self.workers = workers
         self.design = design = Design(problem, foldid, workers, grams=kind if grams else "none")
         self.subs = workers.map(lambda f: design.subproblem(f, workers.inline()), range(design.n_folds + 1))
         # A constant response has no unit scale, so its error is found here.

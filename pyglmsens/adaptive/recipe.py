@@ -18,7 +18,8 @@ _OPTIMISTIC = Note(
 
 
 def _solve(problem: Problem, gamma: float, foldid: Ints, workers: Workers) -> Tuned:
-    path, measure = check_path_options(problem), problem.family.measure()
+    path = check_path_options(problem)
+    measure = problem.family.measure()
     grouped = problem.n_rows >= _FEWEST_ROWS_IN_FOLD * int(foldid.max()) or measure.needs_training_rows
     cv = CVOptions(measure, grouped=grouped, keep=True)
     initial = cross_validate_on(problem, path.with_factors(given_factors(problem)), cv, foldid, 0, workers)

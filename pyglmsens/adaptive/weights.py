@@ -50,7 +50,8 @@ def _strengths(parents: Ints, effects: Floats) -> Floats:
 
 def second_factors(problem: Problem, effects: Floats, gamma: float) -> Floats:
     """Weight by the first stage's standardised coefficients, and a higher term also by its parents' strengths."""
-    factors, parents = plain_second_factors(problem, effects, gamma), problem.parents
+    factors = plain_second_factors(problem, effects, gamma)
+    parents = problem.parents
     if parents is None or not effects.any():
         return factors
     is_parent = parents != NONE

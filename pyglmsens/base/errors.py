@@ -50,7 +50,9 @@ def warn(message: str, category: type[FitWarning] = FitWarning) -> None:
     if (caught := _COLLECTED.get()) is not None:
         caught.append(category(message))
         return
-    frame, level = sys._getframe(), 1
+    frame = sys._getframe()
+    level = 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("pyglmsens."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, category, stacklevel=level)

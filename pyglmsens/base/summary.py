@@ -78,8 +78,10 @@ def r_column(values: Iterable[float], digits: int) -> list[str]:
     for value in finite:
         mantissa, exponent = f"{abs(value):.{digits - 1}e}".split("e")
         needed = max(len(mantissa.rstrip("0")) - 2, 0)
-        figures, decimals = max(figures, needed), max(decimals, needed - int(exponent))
-    fixed, scientific = f".{decimals}f", f".{figures}e"
+        figures = max(figures, needed)
+        decimals = max(decimals, needed - int(exponent))
+    fixed = f".{decimals}f"
+    scientific = f".{figures}e"
     widths = [max(len(format(value, style)) for value in finite) for style in (fixed, scientific)]
     style = fixed if widths[0] <= widths[1] else scientific
     return [format(value + 0.0, style).replace("inf", "Inf") for value in values]

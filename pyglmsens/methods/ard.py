@@ -16,14 +16,17 @@ _LARGEST_RATIO = 1e11  # of a coefficient's prior variance to the noise in its e
 
 def _settle(everything: Regression, ratios: Floats, stop: Ints) -> Posterior | None:
     """Update the nonzero ``ratios`` in place until the evidence stands still. Return None if all reach 0."""
-    kept, evidence = np.flatnonzero(ratios), -np.inf
+    kept = np.flatnonzero(ratios)
+    evidence = -np.inf
     data = everything.on_columns(kept)
     for rounds_left in range(_MOST_ROUNDS, -1, -1):
         if not len(kept) or stop[0]:
             break
         posterior = Posterior(data, ratios[kept])
-        noise, determined = posterior.misfit / data.freedom, np.maximum(posterior.determined(), 1e-14)
-        before, evidence = evidence, -0.5 * (posterior.log_determinant + data.freedom * np.log(noise))
+        noise = posterior.misfit / data.freedom
+        determined = np.maximum(posterior.determined(), 1e-14)
+        before = evidence
+        evidence = -0.5 * (posterior.log_determinant + data.freedom * np.log(noise))
         wanted = posterior.mean**2 / (determined * noise)
         # With the others fixed, the evidence is greatest without these columns (Tipping and Faul, 2003).
         useless = wanted <= ratios[kept] * (1 - determined)
@@ -34,14 +37,18 @@ def _settle(everything: Regression, ratios: Floats, stop: Ints) -> Posterior | N
         dropped = useless & ((determined < 0.05) | (settled & (determined == determined[useless].min(initial=1))))
         ratios[kept] = np.where(dropped, 0.0, np.minimum(wanted, _LARGEST_RATIO / len(data.y)))
         if dropped.any():
-            kept, data = kept[~dropped], data.on_columns(np.flatnonzero(~dropped))
+            kept = kept[~dropped]
+            data = data.on_columns(np.flatnonzero(~dropped))
     return None
 
 
 def maximise_evidence(Z: Floats, y: Floats, stop: Ints) -> tuple[Floats, Floats, float]:
     """Return the coefficients, their prior variances as multiples of the noise's, and the noise's."""
-    (n, p), data = Z.shape, Regression(Z, y)
-    (theta, ratios), posterior, noise = np.zeros((2, p)), None, float(y @ y) / data.freedom
+    n, p = Z.shape
+    data = Regression(Z, y)
+    theta, ratios = np.zeros((2, p))
+    posterior = None
+    noise = float(y @ y) / data.freedom
     varying = Z.any(axis=0)
     # Columns enter in waves: a small effect shows only once the larger ones no longer count as noise.
     for _ in range(_MOST_WAVES if noise else 0):
@@ -56,13 +63,15 @@ def maximise_evidence(Z: Floats, y: Floats, stop: Ints) -> tuple[Floats, Floats,
         if (posterior := _settle(data, ratios, stop)) is None:
             return np.zeros(p), np.zeros(p), float(y @ y) / data.freedom
         theta[:] = 0.0
-        theta[ratios > 0], noise = posterior.mean, posterior.misfit / data.freedom
+        theta[ratios > 0] = posterior.mean
+        noise = posterior.misfit / data.freedom
     return theta, ratios, noise
 
 
 def _ard(job: Job) -> Fit:
     refuse_if_too_large(job.label, *job.problem.X.shape)
-    sets, stop = job.training_sets(grams=False), job.workers.stop
+    sets = job.training_sets(grams=False)
+    stop = job.workers.stop
     whole = sets.subs[-1]
     [(theta, _, noise)] = job.workers.map(lambda sub: maximise_evidence(*sub.dense(), stop), [whole])
     held_out = job.refits(sets, lambda Z, y, _: maximise_evidence(Z, y, stop)[0])

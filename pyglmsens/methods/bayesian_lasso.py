@@ -21,7 +21,10 @@ class Chain:
     """A Laplace prior is a normal one whose variance, sigma^2 * ratio, has an exponential prior."""
 
     def __init__(self, data: Regression, prior: Prior, random: np.random.Generator, stop: Ints) -> None:
-        self._data, self._prior, self._random, self._stop = data, prior, random, stop
+        self._data = data
+        self._prior = prior
+        self._random = random
+        self._stop = stop
         self._shape = prior.noise_shape + data.freedom / 2
         # Chains start far apart, or R-hat could not show that they have met.
         self._penalty = float(np.sqrt(len(data.pulls)) * 10 ** random.uniform(-1.5, 0.5))
@@ -40,7 +43,8 @@ class Chain:
 
         On nearly noise-free data sigma and lambda can only move together, which plain Gibbs steps do very slowly.
         """
-        posterior, factor = Posterior(self._data, self._ratios), np.exp(self._stride * self._random.standard_normal())
+        posterior = Posterior(self._data, self._ratios)
+        factor = np.exp(self._stride * self._random.standard_normal())
         threshold = self._log_density(posterior, self._penalty) - self._random.exponential()
         with suppress(np.linalg.LinAlgError):
             proposed = Posterior(self._data, self._ratios * factor**2)
@@ -51,7 +55,9 @@ class Chain:
 
     def advance(self, count: int) -> None:
         """Add ``count`` draws, after a warm-up if these are the first."""
-        random, prior, p = self._random, self._prior, len(self._ratios)
+        random = self._random
+        prior = self._prior
+        p = len(self._ratios)
         for step in range(0 if self.draws else -_WARM_UP, count):
             if self._stop[0]:
                 return
@@ -73,8 +79,10 @@ class Chain:
 
 def _bayesian_lasso(job: Job) -> Fit:
     refuse_if_too_large(job.label, *job.problem.X.shape)
-    sets, stop = job.training_sets(grams=False), job.workers.stop
-    whole, streams = sets.subs[-1], generators(job.plan.seed, CHAINS + sets.design.n_folds)
+    sets = job.training_sets(grams=False)
+    stop = job.workers.stop
+    whole = sets.subs[-1]
+    streams = generators(job.plan.seed, CHAINS + sets.design.n_folds)
     data = Regression(*whole.dense())
     chains = [Chain(data, Prior(), random, stop) for random in streams[:CHAINS]]
     count = _FIRST_DRAWS

@@ -24,7 +24,8 @@ def _normalised(log_weights: Floats) -> Floats:
 
 class RidgePosterior:
     def __init__(self, Z: Floats, y: Floats, prior: Prior) -> None:
-        self._spectrum, self._prior = Spectrum(Z, y), prior
+        self._spectrum = Spectrum(Z, y)
+        self._prior = prior
         self._shape = prior.noise_shape + (len(y) - 1) / 2
         # Twice narrow the grid to where the posterior lies.
         self.penalties = np.geomspace(1e-16, 1e8, _GRID)
@@ -50,7 +51,8 @@ class RidgePosterior:
 
     def draw(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
         """Return draws of the coefficients (count by columns) and of sigma."""
-        spectrum, points = self._spectrum, random.choice(_GRID, count, p=self.weights)
+        spectrum = self._spectrum
+        points = random.choice(_GRID, count, p=self.weights)
         sigmas = np.sqrt(self._noise_scales()[points] / random.gamma(self._shape, size=count))
         # Start from the prior, and narrow it in the directions that the data reach.
         draws = random.standard_normal((count, len(spectrum.V)))

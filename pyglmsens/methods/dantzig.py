@@ -24,8 +24,10 @@ class _DantzigPath(Path):
         Z, y = sub.dense()
         p = Z.shape[1]
         super().__init__(design, sub, grid.LENGTH, p)
-        self.reach, self._optimal = _DEEPEST_POINT, highspy.HighsModelStatus.kOptimal
-        gram, self._correlations = Z.T @ Z / len(y), Z.T @ y / len(y)
+        self.reach = _DEEPEST_POINT
+        self._optimal = highspy.HighsModelStatus.kOptimal
+        gram = Z.T @ Z / len(y)
+        self._correlations = Z.T @ y / len(y)
         self._highs = highs = highspy.Highs()
         options = {"output_flag": False, "presolve": "off", "solver": "simplex", "simplex_scale_strategy": 0}
         options |= {"primal_feasibility_tolerance": 1e-10, "small_matrix_value": 1e-12}
@@ -34,7 +36,8 @@ class _DantzigPath(Path):
         # Variables are the positive and negative parts of each coefficient.
         highs.addVars(2 * p, np.zeros(2 * p), np.full(2 * p, np.inf))
         highs.changeColsCost(2 * p, np.arange(2 * p, dtype=np.int32), np.ones(2 * p))
-        starts, indices = np.arange(p, dtype=np.int32) * 2 * p, np.tile(np.arange(2 * p, dtype=np.int32), p)
+        starts = np.arange(p, dtype=np.int32) * 2 * p
+        indices = np.tile(np.arange(2 * p, dtype=np.int32), p)
         values = np.hstack([gram, -gram]).ravel()
         highs.addRows(p, self._correlations, self._correlations, len(values), starts, indices, values)
 
@@ -48,7 +51,8 @@ class _DantzigPath(Path):
                 self._highs.changeRowBounds(row, centre - level, centre + level)
             self._highs.run()
             if self._highs.getModelStatus() != self._optimal:
-                self.reach, self.unconverged = max(k, 1), 1
+                self.reach = max(k, 1)
+                self.unconverged = 1
                 return
             positive, negative = np.reshape(self._highs.getSolution().col_value, (2, -1))
             columns = np.flatnonzero(np.abs(positive - negative) > 1e-12)

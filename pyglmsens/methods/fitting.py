@@ -80,7 +80,8 @@ class Job:
         self, sets: Lockstep, stage: Stage, tuned: Mapping[str, float] | None = None, notes: Sequence[str] = ()
     ) -> Fit:
         """Assemble the result from a cross-validated grid. By default what was tuned is its lambda."""
-        whole, best = stage.paths[-1].sub, stage.best
+        whole = stage.paths[-1].sub
+        best = stage.best
         held_out = sets.held_out(stage, slice(best, best + 1))[:, 0]
         tuned = tuned or {"lambda": float(stage.lambdas[best])}
         return self.fit(whole, stage.effects / (whole.y_scale or 1.0), held_out, tuned=tuned, notes=notes)

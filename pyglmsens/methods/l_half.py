@@ -32,7 +32,8 @@ class _HalfPath(ExactPath):
             for _ in range(_MOST_ROUNDS):
                 self._penalise_near(effects)
                 super().solve(lambdas, slice(k, k + 1))
-                before, effects = effects, self.standardised(k)
+                before = effects
+                effects = self.standardised(k)
                 if (np.abs(effects - before) <= _SETTLED * np.abs(before) + 1e-14 * self.sub.y_scale).all():
                     break
 

@@ -16,7 +16,8 @@ def _lasso(job: Job) -> Fit:
 
 def _elastic_net(job: Job) -> Fit:
     # Holding the ridge part fixed along a path lets one Cholesky factor serve all its lambdas.
-    sets, fits = job.training_sets(), []
+    sets = job.training_sets()
+    fits = []
     for ridge in _RIDGES:
         stage = sets.walk(sets.new_paths(ridge=ridge))
         lasso_part = float(stage.lambdas[stage.best])

@@ -27,7 +27,10 @@ class Regression:
     """Centred data in unit scale, seen through some of the columns."""
 
     def __init__(self, Z: Floats, y: Floats) -> None:
-        self._all, self.y, self.pulls, self.columns = Z, y, Z.T @ y, np.arange(Z.shape[1])
+        self._all = Z
+        self.y = y
+        self.pulls = Z.T @ y
+        self.columns = np.arange(Z.shape[1])
         self.freedom = len(y) - 1  # one is spent on the intercept
         self.gram = Z.T @ Z if Z.shape[1] <= 1.5 * len(y) else None
 
@@ -38,7 +41,8 @@ class Regression:
     def on_columns(self, kept: Ints) -> "Regression":
         part = copy(self)
         vars(part).pop("Z", None)
-        part.columns, part.pulls = self.columns[kept], self.pulls[kept]
+        part.columns = self.columns[kept]
+        part.pulls = self.pulls[kept]
         if self.gram is not None:
             part.gram = self.gram.take(kept, axis=0).take(kept, axis=1)
         elif len(kept) <= len(self.y):
@@ -50,12 +54,15 @@ class Posterior:
     """The coefficients given the ratios. Raises LinAlgError if the ratios are too extreme to factorise."""
 
     def __init__(self, data: Regression, ratios: Floats) -> None:
-        self._data, self._roots = data, np.sqrt(ratios)
+        self._data = data
+        self._roots = np.sqrt(ratios)
         if data.gram is None:
             self._scaled = data.Z * self._roots
-            matrix, target = self._scaled @ self._scaled.T, data.y
+            matrix = self._scaled @ self._scaled.T
+            target = data.y
         else:
-            matrix, target = data.gram * self._roots, data.pulls * self._roots
+            matrix = data.gram * self._roots
+            target = data.pulls * self._roots
             matrix *= self._roots[:, None]
         matrix.flat[:: len(matrix) + 1] += 1.0
         self._lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)

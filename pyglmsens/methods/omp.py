@@ -17,8 +17,10 @@ class _Pursuit(Path):
     """Point k is least squares on the first k columns chosen, each for its correlation with the residual."""
 
     def solve(self, lambdas: Floats, points: slice) -> None:
-        p, most = self.n_columns, len(lambdas) - 1
-        everything, chosen = np.arange(p + 1), []
+        p = self.n_columns
+        most = len(lambdas) - 1
+        everything = np.arange(p + 1)
+        chosen = []
         # Row k holds the products of every column, and the response, with the k-th orthonormal direction.
         directions = np.empty((most, p + 1))
         gradient = self.sub.products_with(p, everything, np.empty(p + 1))

@@ -20,8 +20,10 @@ def _held_out(job: Job, spectrum: Spectrum, levels: Floats) -> tuple[Floats, boo
 
 
 def _ols(job: Job) -> Fit:
-    whole, inputs = job.whole, job.problem.inputs
-    spectrum, no_penalty = Spectrum(*whole.dense()), np.zeros(1)
+    whole = job.whole
+    inputs = job.problem.inputs
+    spectrum = Spectrum(*whole.dense())
+    no_penalty = np.zeros(1)
     held_out, leaves_one_out = _held_out(job, spectrum, no_penalty)
     varying = np.count_nonzero(whole.train.factors[:-1])
     summing_to_one = sum(inputs.indicated_levels(i) == levels for i, levels in inputs.levels.items())

@@ -12,7 +12,8 @@ def _decomposed(Z: Floats) -> tuple[Floats, Floats, Floats]:
     n, p = Z.shape
     # The smaller Gram matrix is several times quicker than an SVD. With n <= p, centring leaves it one zero.
     values, vectors = np.linalg.eigh(Z.T @ Z if n > p else Z @ Z.T)
-    values, vectors = values[int(n <= p) :], vectors[:, int(n <= p) :]
+    values = values[int(n <= p) :]
+    vectors = vectors[:, int(n <= p) :]
     if values[0] * _WORST_CONDITION > values[-1]:
         singular = np.sqrt(values)
         other = (Z if n > p else Z.T) @ (vectors / singular)

@@ -77,7 +77,8 @@ def _near_copies(inputs: Sequence[Floats]) -> list[Links]:
     second = np.concatenate([order[gap:] for gap in range(1, _NEIGHBOURS + 1)])
     for values in inputs:
         near = np.abs(values[first] - values[second]) <= _NEAR * np.ptp(values)
-        first, second = first[near], second[near]
+        first = first[near]
+        second = second[near]
         if len(first) <= _FEWEST_LINKS * n_runs:
             return []
     by_chance = _all_pairs(n_runs) * np.prod([_agreement(values, _NEAR * np.ptp(values)) for values in inputs])
@@ -88,7 +89,8 @@ def _one_input_apart(inputs: Sequence[Floats]) -> list[Links]:
     """Link distinct runs by hashing each with one input left out, which takes time linear in the size of X."""
     whole = sum(_hashed(values, position) for position, values in enumerate(inputs))
     agreements = np.array([_agreement(values) for values in inputs])
-    links, pairs = [], 0.0
+    links = []
+    pairs = 0.0
     for position, values in enumerate(inputs):
         groups = numbered(whole - _hashed(values, position))
         by_chance = _all_pairs(len(values)) * np.delete(agreements, position).prod()
@@ -135,8 +137,11 @@ def find_blocks(inputs: Sequence[Floats]) -> Ints | None:
         return blocks
     # A one-at-a-time design joins into one set. Then only identical runs stay together.
     by_chance = _all_pairs(n_runs) * np.prod([_agreement(values) for values in inputs])
-    is_designed = _is_beyond_chance(_pairs_within(copies), by_chance)
-    return _unless_all_alone(copies, _FEWEST_BLOCKS if is_designed else _FEWEST_CELLS)
+    if _is_beyond_chance(_pairs_within(copies), by_chance):
+        return _unless_all_alone(copies, _FEWEST_BLOCKS)
+    # Among few levels some runs repeat by chance. If most do, the design is a replicated factorial.
+    is_replicated = 2 * np.count_nonzero(np.bincount(copies) == 1) < n_runs
+    return _unless_all_alone(copies, _FEWEST_CELLS) if is_replicated else None
 
 
 def find_sparse_blocks(X: Any) -> Ints | None:

@@ -33,7 +33,8 @@ def dependent_columns(Z: Floats) -> dict[int, list[int]]:
 @serial_blas
 def dependence_notes(problem: Problem) -> tuple[Note, ...]:
     """Name groups of three or more dependent columns. With too few rows every column is one, so nothing is said."""
-    redundancy, names = problem.redundancy, problem.inputs.column_names
+    redundancy = problem.redundancy
+    names = problem.inputs.column_names
     known = {*redundancy.constant, *redundancy.later_aliases}
     kept = [j for j in range(problem.n_columns) if j not in known]
     if not 2 < len(kept) < problem.n_rows - 1:

@@ -122,7 +122,8 @@ def plan_block_folds(
     _require_room_for_folds(plan, min(problem.X.shape) ** 2 // 2)  # each keeps a triangular factor
     plan = replace(plan, blocks=problem.blocks)
     rows = problem.weighted_rows
-    used, used_plan = problem.without_unweighted_rows(), plan.on_rows(rows)
+    used = problem.without_unweighted_rows()
+    used_plan = plan.on_rows(rows)
     if used_plan.foldid is not None:
         _check_blocks_are_whole(used, used_plan.foldid)
         return plan

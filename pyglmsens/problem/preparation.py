@@ -26,7 +26,8 @@ TIE_BREAK = 1.001
 
 def _values_by_input(problem: Problem) -> list[Floats]:
     """Return one vector for each input that tells runs apart. An alias would make one change look like two."""
-    inputs, redundancy = problem.inputs, problem.redundancy
+    inputs = problem.inputs
+    redundancy = problem.redundancy
     is_useful = np.ones(problem.n_columns, np.bool_)
     is_useful[[*redundancy.constant, *redundancy.later_aliases]] = False
     positions = np.unique(inputs.input_of_column[is_useful]).tolist()

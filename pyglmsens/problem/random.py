@@ -30,7 +30,8 @@ def checked_seed(seed: int | None) -> int:
 @kernel
 def _draw(words: Ints, pool: Ints, replace: bool, out: Ints) -> int:
     """Fill ``out`` from ``pool`` by R's rejection sampling. Return the words used, or -1 if they ran out."""
-    used, left = 0, len(pool)
+    used = 0
+    left = len(pool)
     bits = 0
     while 1 << bits < left:
         bits += 1

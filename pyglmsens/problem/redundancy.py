@@ -61,7 +61,8 @@ def find_redundancy(X: Any, rows: Ints) -> Redundancy:
     groups = []
     for run in np.split(order, np.flatnonzero(np.diff(keys[order]) > _SAME_DIRECTION) + 1):
         while len(run) > 1:
-            first, others = shapes[:, run[:1]], shapes[:, run]
+            first = shapes[:, run[:1]]
+            others = shapes[:, run]
             same = np.minimum(np.abs(others - first).max(axis=0), np.abs(others + first).max(axis=0)) <= _SAME_DIRECTION
             if same.sum() > 1:
                 groups.append(tuple(sorted(suspects[run[same]].tolist())))

@@ -73,7 +73,8 @@ def _nominal_response(request: _Request, response: str, data: Prepared, fitted: 
 
 
 def _plain_term_options(given: TermOptions, data: Prepared) -> dict[str, Any]:
-    problem, inputs = data.problem, data.problem.inputs
+    problem = data.problem
+    inputs = data.problem.inputs
     nominal: Any = None
     if isinstance(given.nominal, str | PathLike):
         nominal = Path(given.nominal).name
@@ -106,7 +107,8 @@ def _plain_options(request: _Request, runs: Runs, data: Prepared, y_nominal: flo
 
 
 def _study(request: _Request, runs: Runs, data: Prepared) -> Study:
-    problem, expanded = data.problem, data.expanded
+    problem = data.problem
+    expanded = data.expanded
     settings: dict[str, Any] = {"nfolds": request.nfolds, "tuning": request.tuning, "backend": request.backend}
     fit = fit_by(request.method, expanded, request.seed, request.n_jobs, **settings)
     formula = Formula(problem.inputs, data.terms, fit.intercept, fit.beta)

@@ -132,7 +132,8 @@ class _Judge:
 
     def __call__(self, job: tuple[str, Ints], _: Workers) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         """Return the rows of the three tables for one method on some runs."""
-        (method, rows), kinds = job, self.data.terms.kinds
+        method, rows = job
+        kinds = self.data.terms.kinds
         train = self.data.expanded.on_rows(rows)
         if train.n_blocks < FEWEST_FOLDS:
             raise InputError(f"{len(rows)} runs are too few blocks to cross-validate. Give larger {option('sizes')}.")
@@ -145,7 +146,8 @@ class _Judge:
         for warning in caught:
             if isinstance(warning, ConvergenceWarning):
                 warn(str(warning), ConvergenceWarning)
-        large, chosen = significant(self.truth, kinds), significant(sizes, kinds)
+        large = significant(self.truth, kinds)
+        chosen = significant(sizes, kinds)
         fpr, tpr, measures["auc"] = _roc(sizes, large if self.truth.all() else self.truth != 0)
         counts = {"true_positives": chosen & large, "false_positives": chosen & ~large, "in_reference": large}
         positives = pd.DataFrame(counts).groupby(pd.Index(kinds, name="kind"), sort=False).sum().reset_index()
@@ -156,7 +158,8 @@ class _Judge:
         )
 
     def _fitted(self, method: str, train: Problem) -> tuple[Floats, dict[str, float]]:
-        fit, y = fit_by(method, train, self.seed, self.n_jobs), self.test.y
+        fit = fit_by(method, train, self.seed, self.n_jobs)
+        y = self.test.y
         errors = y - (self.test.X @ fit.beta + fit.intercept)
         mape = 100 * np.abs(errors / y).mean() if y.all() else np.nan
         measures = {"mape": mape, "rmse": np.sqrt(np.mean(errors**2)), "n_selected": np.count_nonzero(fit.beta)}
@@ -248,7 +251,8 @@ def compare(
     selection = Selection(inputs=inputs, ignore=ignore, responses=responses, failed=failed, blocks=blocks)
     runs = select_response(X, y, selection)
     data = prepare(runs, TermOptions(degree=degree, interactions=interactions, steps=steps, nominal=nominal))
-    problem, stream = data.expanded, RRandom(seed)
+    problem = data.expanded
+    stream = RRandom(seed)
     wanted = held_out * problem.n_rows if checks.positive_number(held_out, "held_out") < 1 else held_out
     test_rows, training_rows = cut_between_blocks(problem, shuffled_rows(problem, stream), round(wanted))
     sizes = _checked_sizes(sizes, len(test_rows), len(training_rows))

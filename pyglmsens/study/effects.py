@@ -26,14 +26,18 @@ def _sign_of_slope(probe: Probe, position: int, x: Floats, weights: Floats) -> i
     """Move an input through its quantiles in every run. Return 0 if the slopes mostly cancel."""
     nodes = np.unique(np.quantile(x, np.linspace(0, 1, _SLOPE_INTERVALS + 1), method="nearest"))
     slopes = np.diff(probe.change({position: nodes[:, None, None]}), axis=0) / np.diff(nodes)[:, None]
-    net, total = slopes.sum(axis=0) @ weights, np.abs(slopes).sum(axis=0) @ weights
+    net = slopes.sum(axis=0) @ weights
+    total = np.abs(slopes).sum(axis=0) @ weights
     return int(np.sign(net)) if abs(net) >= _ONE_WAY * total else 0
 
 
 def _of_any_surrogate(surrogate: Surrogate, problem: Problem) -> tuple[Floats, Floats]:
-    inputs, means = problem.inputs, column_means(problem)
-    many, few = spread_rows(problem, _MOST_RUNS), spread_rows(problem, _MOST_RUNS_FOR_SLOPES)
-    for_sizes, for_slopes = surrogate.probe(many.X), surrogate.probe(few.X)
+    inputs = problem.inputs
+    means = column_means(problem)
+    many = spread_rows(problem, _MOST_RUNS)
+    few = spread_rows(problem, _MOST_RUNS_FOR_SLOPES)
+    for_sizes = surrogate.probe(many.X)
+    for_slopes = surrogate.probe(few.X)
     sizes, signs = np.zeros((2, inputs.count))
     for position in surrogate.used_inputs.tolist():
         columns = inputs.columns(position)
@@ -55,7 +59,8 @@ def input_effects(surrogate: Surrogate, problem: Problem) -> pd.DataFrame:
     if surrogate.slopes is None or inputs.levels:
         sizes, signs = _of_any_surrogate(surrogate, problem)
     else:
-        sizes, signs = np.abs(surrogate.slopes) * problem.column_scales(), np.sign(surrogate.slopes)
+        sizes = np.abs(surrogate.slopes) * problem.column_scales()
+        signs = np.sign(surrogate.slopes)
     selected = np.isin(np.arange(inputs.count), surrogate.used_inputs)
     table = {
         "effect": np.where(signs < 0, -sizes, sizes),

@@ -35,7 +35,8 @@ class Missed:
 
     @property
     def sentence(self) -> str:
-        name, share = self.names[0], f"{self.gain:.0%} of what is left"
+        name = self.names[0]
+        share = f"{self.gain:.0%} of what is left"
         if self.shape is Shape.JUMP:
             cure = option("steps", {name: self.value}, flag="step")
             return f"The response jumps where {name} passes {self.value:.15g}, which explains {share}: try {cure}."
@@ -59,8 +60,11 @@ class _Scan:
     """Added-variable tests against a fit with the orthonormal basis ``Q``, whose rows carry root weights."""
 
     def __init__(self, problem: Problem, Q: Floats, residual: Floats) -> None:
-        self.X, self.names, self.roots = problem.X, problem.inputs.column_names, np.sqrt(problem.weights)
-        self.Q, self.residual = Q, residual / np.linalg.norm(residual)
+        self.X = problem.X
+        self.names = problem.inputs.column_names
+        self.roots = np.sqrt(problem.weights)
+        self.Q = Q
+        self.residual = residual / np.linalg.norm(residual)
 
     def _best(self, pulls: Floats, lengths: Floats, inside: Floats) -> tuple[int, float, float]:
         """Return the best candidate, its gain and its corrected p-value, from its products with residual and fit."""
@@ -68,7 +72,8 @@ class _Scan:
 
         room = lengths - np.square(inside).sum(axis=1)
         gains = np.minimum(pulls**2 / np.where(room > 1e-9 * lengths, room, np.inf), 1.0)
-        best, freedom = int(gains.argmax()), len(self.Q) - self.Q.shape[1] - 1
+        best = int(gains.argmax())
+        freedom = len(self.Q) - self.Q.shape[1] - 1
         return (
             best,
             float(gains[best]),
@@ -86,7 +91,8 @@ class _Scan:
 
     def curve(self, columns: Ints, power: int) -> Missed:
         # With lower powers taken out, a column's own slope cannot pass for a curve.
-        basis, u = [np.ones((len(self.X), len(columns)))], self._standardised(columns)
+        basis = [np.ones((len(self.X), len(columns)))]
+        u = self._standardised(columns)
         for _ in range(power):
             higher = basis[-1] * u
             for lower in basis:
@@ -103,7 +109,8 @@ class _Scan:
 
     def jump(self, column: int, tried: int) -> Missed | None:
         order = np.argsort(self.X[:, column], kind="stable")
-        values, roots = self.X[order, column], self.roots[order]
+        values = self.X[order, column]
+        roots = self.roots[order]
         cuts = np.flatnonzero(np.diff(values) > 0)
         cuts = cuts[(cuts >= _FEWEST_BESIDE_JUMP - 1) & (cuts < len(values) - _FEWEST_BESIDE_JUMP)]
         if len(cuts) < _FEWEST_BESIDE_JUMP:
@@ -124,7 +131,9 @@ def find_missed(problem: Problem, Q: Floats, residual: Floats, sizes: Floats, de
     noise = np.linalg.norm(residual) / np.linalg.norm(np.sqrt(problem.weights))
     if len(Q) - Q.shape[1] < 10 or not len(order) or noise <= _GOOD_ENOUGH * problem.response_scale():
         return []
-    scan, leaders, owner = _Scan(problem, Q, residual), order[:_LEADERS].tolist(), problem.inputs.input_of_column
+    scan = _Scan(problem, Q, residual)
+    leaders = order[:_LEADERS].tolist()
+    owner = problem.inputs.input_of_column
     found = [max((scan.curve(order[:_CURVES], degree + k) for k in (1, 2)), key=lambda one: one.gain)]
     if pairs := [(a, b) for a, b in combinations(leaders, 2) if owner[a] != owner[b]]:
         found.append(scan.interaction(pairs))

@@ -95,24 +95,28 @@ def _first_inputs(problem: Problem, q: int, rows: Ints, workers: Workers) -> Boo
         path.solve(np.array([level]), slice(1))
         return np.bincount(problem.inputs.input_of_column, path.standardised(0) != 0) > 0
 
-    chosen, above = np.zeros(problem.inputs.count, np.bool_), path.lambda_max()
+    chosen = np.zeros(problem.inputs.count, np.bool_)
+    above = path.lambda_max()
     for below in grid.deep_grid(above):
         if (found := support(below)).sum() > q:
             break
-        chosen, above = found, below
+        chosen = found
+        above = below
     for _ in range(_BISECTIONS):
         if chosen.sum() == q:
             break
         if (found := support(middle := (above + below) / 2)).sum() > q:
             below = middle
         else:
-            chosen, above = found, middle
+            chosen = found
+            above = middle
     return chosen
 
 
 def _complementary_halves(problem: Problem, stream: RRandom) -> list[Ints]:
     """Return two sets of rows with equally many blocks."""
-    shuffled, half = stream.permutation(problem.n_blocks), problem.n_blocks // 2
+    shuffled = stream.permutation(problem.n_blocks)
+    half = problem.n_blocks // 2
     return [np.flatnonzero(np.isin(problem.block_of_row, shuffled[first : first + half])) for first in (0, half)]
 
 

@@ -60,6 +60,12 @@ def test_in_a_replicated_factorial_only_identical_runs_share_a_block():
     assert prepared(np.tile(cells[:8], (3, 1))).blocks is None
 
 
+def test_chance_repeats_among_few_levels_are_no_blocks():
+    X = np.random.RandomState(0).randint(0, 6, (400, 4))
+    assert len(np.unique(X, axis=0)) < 370
+    assert prepared(X).blocks is None
+
+
 def test_a_text_input_and_an_alias_each_count_as_one_input():
     points = pd.DataFrame(np.random.RandomState(0).rand(20, 3), columns=list("abc"))
     sites = pd.concat([points.assign(site=name) for name in "wxyz"], ignore_index=True)

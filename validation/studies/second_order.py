@@ -10,12 +10,14 @@ from pyglmsens.methods.names import METHODS
 from pyglmsens.surrogate.terms import significant
 from validation.simulate import second_order
 
-_INPUTS, _PAIRS = 23, slice(23, 23 + 253)
+_INPUTS = 23
+_PAIRS = slice(23, 23 + 253)
 
 
 def found_and_false(method: str, n: int, noise: float, seeds: Iterable[int]) -> tuple[float, float]:
     """Average how many of the 15 significant interactions the 10% rule finds, and how many false ones."""
-    counts, kinds = [], np.zeros(253)
+    counts = []
+    kinds = np.zeros(253)
     for seed in seeds:
         data = second_order(n, seed, noise=noise)
         options = {"degree": 2, "interactions": True, "nominal": np.ones(_INPUTS), "n_boot": 0, "seed": seed}
@@ -24,7 +26,8 @@ def found_and_false(method: str, n: int, noise: float, seeds: Iterable[int]) -> 
         else:
             study = gs.analyze(1 + data.X[:, :_INPUTS], 1 + data.y, method=method, **options)
             estimates = study.coefficients.estimate.to_numpy()
-        chosen, true = significant(estimates[_PAIRS], kinds), significant(data.beta[_PAIRS], kinds)
+        chosen = significant(estimates[_PAIRS], kinds)
+        true = significant(data.beta[_PAIRS], kinds)
         counts.append([(chosen & true).sum(), (chosen & ~true).sum()])
     found, false = np.mean(counts, axis=0)
     return float(found), float(false)

@@ -41,7 +41,9 @@ def _varied_problems() -> Iterator[simulate.Simulated]:
 
 def stopping_rule_losses() -> list[float]:
     """Return, for each stage of many fits, the error where the walk stops over the least on the whole grid."""
-    walk_length, stops, losses = grid.walk_length, {}, []
+    walk_length = grid.walk_length
+    stops = {}
+    losses = []
 
     def never_stop(cvm: Floats, *rest: Any) -> None:
         stops[cvm.tobytes()] = walk_length(cvm, *rest)
@@ -55,7 +57,8 @@ def stopping_rule_losses() -> list[float]:
 
 def interval_coverage(n: int, p: int, correlation: float, sets: int = 200) -> tuple[float, int, float]:
     """Return the share of finite intervals that hold the truth, their number, and the family-wise error rate."""
-    covered, false_alarms = [], 0
+    covered = []
+    false_alarms = 0
     for seed in range(sets):
         data = simulate.sparse_linear(n, p, 8, 0.85, 7000 + seed, correlation=correlation)
         table = gs.analyze(data.X, data.y, n_boot=0, seed=seed).diagnostics().inference

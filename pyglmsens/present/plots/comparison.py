@@ -23,7 +23,8 @@ def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
 @checked
 def plot_comparison(comparison: Comparison, *, ax: Any = None) -> list[Axes]:
     """Draw error, model size and time against the number of runs, on three axes."""
-    axes, means = panels(ax, 1, 3, (11, 3.8)), comparison.table.groupby(["method", "n"]).mean().dropna(subset="rmse")
+    axes = panels(ax, 1, 3, (11, 3.8))
+    means = comparison.table.groupby(["method", "n"]).mean().dropna(subset="rmse")
     error = ("mape", "Mean absolute error, %") if means.mape.notna().all() else ("rmse", "Root mean squared error")
     sizes = comparison.table.n.unique()
     for one, (column, title) in zip(
@@ -45,7 +46,8 @@ def plot_roc(comparison: Comparison, *, ax: Axes | None = None, n: int | None = 
     roc = comparison.roc[comparison.roc.n == (comparison.table.n.min() if n is None else n)]
     if roc.empty:
         raise InputError("There is no ROC curve at this size. It needs a reference with relevant and irrelevant terms.")
-    ax, rates = panel(ax, (5, 4.6)), np.linspace(0, 1, 501)
+    ax = panel(ax, (5, 4.6))
+    rates = np.linspace(0, 1, 501)
     for method, style in _styles(comparison).items():
         curves = [np.interp(rates, one.fpr, one.tpr) for _, one in roc[roc.method == method].groupby("repeat")]
         ax.plot([0, *rates], [0, *np.mean(curves, axis=0)], **style)

@@ -24,7 +24,8 @@ _TRAINING = 6000
 _TABLES = ((1, 1600), (2, 2500))  # the degree and runs of the paper's two tables
 _SECONDS_A_RUN = 0.9  # EnergyPlus, on one core
 _SIZES = (200, 400, 800, 1600, 2500, 4000, 6000)
-_RANKED_SIZES, _RANKED_SETS = (200, 800), 3
+_RANKED_SIZES = (200, 800)
+_RANKED_SETS = 3
 _METHODS = {
     "LS": {"method": "ols"},
     "OMP": {"method": "omp"},
@@ -41,7 +42,8 @@ def _mape(predicted: Floats, y: pd.Series) -> float:
 def errors(X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     rows = []
     for degree, n, (name, options) in product((1, 2), _SIZES, _METHODS.items()):
-        train, start = slice(_TRAINING - n, _TRAINING), time.perf_counter()
+        train = slice(_TRAINING - n, _TRAINING)
+        start = time.perf_counter()
         study = gs.analyze(X[train], y[train], degree=degree, n_boot=0, seed=1, **options)
         seconds = time.perf_counter() - start
         mape = _mape(study.predict(X[_TRAINING:]), y)
@@ -60,7 +62,8 @@ def variants(X: pd.DataFrame, y: pd.Series) -> None:
 
 def _omp_scores(X: pd.DataFrame, y: pd.Series) -> Floats:
     """Rank by order of entry: the earlier a column enters, the more steps of the path hold it."""
-    Z, centred = ((X - X.mean()) / X.std()).to_numpy(), (y - y.mean()).to_numpy()
+    Z = ((X - X.mean()) / X.std()).to_numpy()
+    centred = (y - y.mean()).to_numpy()
     path = orthogonal_mp(Z, centred, n_nonzero_coefs=min(X.shape) // 2, return_path=True)
     return (path != 0).sum(axis=1)
 
@@ -70,7 +73,8 @@ def roc_curves(X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     # As in the paper, the truth is what both OMP and the adaptive Lasso select on all runs.
     truth = (gs.omp(X, y, seed=1).beta != 0) & (gs.adaptive_lasso(X, y, seed=1).beta != 0)
     print(f"The truth holds {truth.sum()} inputs. Least squares on all runs explains {gs.least_squares(X, y).r2:.2%}.")
-    rates, curves = np.linspace(0, 1, 201), {}
+    rates = np.linspace(0, 1, 201)
+    curves = {}
     for n, k in product(_RANKED_SIZES, range(_RANKED_SETS)):
         rows = slice(len(y) - (k + 1) * n, len(y) - k * n)
         table = gs.stable_ranking(X[rows], y[rows], seed=1).table.loc[X.columns]
@@ -121,7 +125,8 @@ def main(figures: Annotated[Path, typer.Option(help="The folder for the figures.
     print(data.description, f"Mean {data.y.mean():.0f} MWh, standard deviation {data.y.std():.0f}.")
     print(f"Four weeks over years: {ratio.mean():.4f} ± {ratio.std():.4f}, correlation {data.y.corr(years):.4f}")
     gs.analyze(data.X.iloc[:50, :5], data.y[:50], method="omp", n_boot=1)  # loads the engine before any timing
-    table, curves = errors(data.X, data.y), roc_curves(data.X, data.y)
+    table = errors(data.X, data.y)
+    curves = roc_curves(data.X, data.y)
     for degree, n in _TABLES:
         print(f"Degree {degree}, {n} runs, which took {n * _SECONDS_A_RUN / 3600:.1f} core-hours to simulate")
         print(markdown(table[(table.degree == degree) & (table.n == n)].set_index("method").iloc[:, 2:]))

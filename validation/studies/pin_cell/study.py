@@ -50,11 +50,14 @@ def positives(estimate: Floats, truth: pd.DataFrame, kind: str) -> str:
 
 
 def draw(found: dict[str, tuple[float, Floats]], truth: pd.DataFrame, kind: str) -> Figure:
-    figure, chosen = Figure((11, 7.5), layout="constrained"), (truth.kind == kind).to_numpy()
-    numbers, sizes = np.flatnonzero(chosen) + 1, truth.estimate[chosen]
+    figure = Figure((11, 7.5), layout="constrained")
+    chosen = (truth.kind == kind).to_numpy()
+    numbers = np.flatnonzero(chosen) + 1
+    sizes = truth.estimate[chosen]
     panels = figure.subplots(4, 3, sharex=True, sharey=True)
     for ax, name in zip(panels.flat, _METHODS, strict=True):
-        estimate, top = found[name][1][chosen], 1.6 * sizes.abs().max()
+        estimate = found[name][1][chosen]
+        top = 1.6 * sizes.abs().max()
         ax.vlines(numbers, 0, sizes.where(truth.resolved[chosen], 0), color=RED, linewidth=1.2)
         ax.plot(numbers, np.where(estimate == 0, np.nan, estimate), ".", color=BLUE, markersize=4)
         beyond = (np.abs(estimate) > top).sum()
