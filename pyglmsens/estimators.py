@@ -4,71 +4,57 @@ They say ``l1_ratio`` for glmnet's alpha, because ``alpha`` means lambda in scik
 """
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, Union
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
+from sklearn.model_selection import BaseCrossValidator, check_cv
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from pyglmsens.adaptive.lasso import adaptive_lasso
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, TableLike, VectorLike
 from pyglmsens.base.errors import InputError
 from pyglmsens.families.measures import by_class
 from pyglmsens.mirror.glmnet import cv_glmnet, glmnet
+from pyglmsens.problem.per_column import PerColumn
+from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.problem.random import LARGEST_SEED
 from pyglmsens.results.cv import CVResult
+from pyglmsens.results.path import GlmnetPath
+
+Folds: TypeAlias = Union[int, "BaseCrossValidator", list[tuple[ArrayLike, ArrayLike]]]
+RandomState: TypeAlias = int | np.random.RandomState | None
 
 
 class _Estimator(BaseEstimator):
     """What the estimators share. A DataFrame goes through untouched, so that text columns and names work."""
 
-    lambda_: Any
-    intercept_: Any
-    cv: Any
-    random_state: Any
+    s: str | float
+    cv: Folds
+    random_state: RandomState
     n_jobs: int | None
     backend: str
 
-    def _fit_result(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
-        """Return the fitting function's result, and the ``s`` at which to use it."""
-        raise NotImplementedError
-
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. The function's full result is kept as ``result_``."""
-        X = self._checked(X, reset=True)
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not isinstance(y, pd.Series):
-            y = column_or_1d(y, warn=True)
-        result, self._s = self._fit_result(X, y, sample_weight)
-        # A fitted estimator gets stored and shipped, so it does not carry the training data.
-        inner = {"fit": replace(result.fit, task=None)} if isinstance(result, CVResult) else {}
-        self.result_ = replace(result, task=None, **inner)
-        self._keep_coefficients(self.result_.coef(self._s).to_numpy().T)
-        return self
-
-    def _keep_coefficients(self, coefficients: Floats) -> None:
-        self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:].copy()
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: TableLike) -> NDArray[Any]:
+        """Predict the response of new rows. A DataFrame's columns are matched by name."""
         return self._predicted(X, "response")
 
-    def _predicted(self, X: Any, kind: str) -> Any:
-        check_is_fitted(self)
-        by_name = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
-        return self.result_.predict(X if by_name else self._checked(X, reset=False), self._s, type=kind)
+    def _training_data(self, X: TableLike, y: VectorLike) -> tuple[Any, Any]:
+        X = self._checked(X, reset=True)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        return X, y if isinstance(y, pd.Series) else column_or_1d(y, warn=True)
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+    def _checked(self, X: TableLike, *, reset: bool) -> Any:
         if isinstance(X, pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, accept_sparse="csc", ensure_all_finite=False)
@@ -77,16 +63,39 @@ class _Estimator(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer) or seed > LARGEST_SEED:
             seed = check_random_state(seed).randint(LARGEST_SEED)
-        options = {"seed": seed, "n_jobs": self.n_jobs, "backend": self.backend}
+        options: dict[str, Any] = {"seed": seed, "n_jobs": self.n_jobs, "backend": self.backend}
         if isinstance(self.cv, int | np.integer):
             return options | {"nfolds": self.cv}
-        foldid, times_held_out = np.zeros((2, len(y)), np.int64)
+
+        foldid = np.zeros(len(y), np.int64)
+        times_held_out = np.zeros(len(y), np.int64)
+        trains_on_the_rest = True
         for fold, (train, test) in enumerate(check_cv(self.cv).split(X, y)):
             foldid[test] = fold
-            times_held_out[test] += 1 if len(train) + len(test) == len(y) else 2
-        if (times_held_out != 1).any():
+            times_held_out[test] += 1
+            trains_on_the_rest &= len(train) + len(test) == len(y)
+        if not trains_on_the_rest or (times_held_out != 1).any():
             raise InputError("cv must hold out every row exactly once and train on all the others, as KFold does.")
         return options | {"foldid": foldid}
+
+    def _keep(self, result: Any, lambda_: Any) -> None:
+        # A fitted estimator gets stored and shipped, so it does not carry the training data.
+        if isinstance(result, CVResult):
+            result = replace(result, fit=replace(result.fit, task=None))
+        self.result_ = replace(result, task=None)
+        self.lambda_ = lambda_
+        self._keep_coefficients(result.coef(lambda_).to_numpy())
+
+    def _keep_coefficients(self, coefficients: Floats) -> None:
+        self.intercept_: Any = float(coefficients[0])
+        self.coef_ = coefficients[1:].copy()
+
+    def _predicted(self, X: TableLike, kind: str) -> Floats:
+        check_is_fitted(self)
+        is_by_name = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
+        if not is_by_name:
+            X = self._checked(X, reset=False)
+        return self.result_.predict(X, self.lambda_, type=kind)
 
 
 class _Glmnet(_Estimator):
@@ -95,18 +104,18 @@ class _Glmnet(_Estimator):
         *,
         l1_ratio: float = 1.0,
         s: str | float = "lambda.1se",
-        cv: Any = 10,
+        cv: Folds = 10,
         fit_intercept: bool = True,
         standardize: bool = True,
-        penalty_factor: Any = None,
-        lower_limits: Any = None,
-        upper_limits: Any = None,
+        penalty_factor: PerColumn | None = None,
+        lower_limits: PerColumn | None = None,
+        upper_limits: PerColumn | None = None,
         lambdas: ArrayLike | None = None,
         nlambda: int = 100,
         lambda_min_ratio: float | None = None,
         thresh: float = 1e-7,
         maxit: int = 100_000,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         backend: str = "native",
     ) -> None:
@@ -127,29 +136,47 @@ class _Glmnet(_Estimator):
         self.n_jobs = n_jobs
         self.backend = backend
 
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : (n, p) array, DataFrame or sparse matrix
+        y, sample_weight : (n,) arrays
+
+        Returns
+        -------
+        self
+        """
+        X, y = self._training_data(X, y)
+        options: dict[str, Any] = {
+            "family": self._family(y),
+            "weights": sample_weight,
+            "alpha": self.l1_ratio,
+            "intercept": self.fit_intercept,
+            "standardize": self.standardize,
+            "penalty_factor": self.penalty_factor,
+            "lower_limits": self.lower_limits,
+            "upper_limits": self.upper_limits,
+            "thresh": self.thresh,
+            "maxit": self.maxit,
+        }
+        if not isinstance(self.s, str):
+            self._keep(glmnet(X, y, lambdas=[self.s], backend=self.backend, **options), self.s)
+            return self
+        options |= self._cv_options(X, y)
+        cv = cv_glmnet(
+            X, y, lambdas=self.lambdas, nlambda=self.nlambda, lambda_min_ratio=self.lambda_min_ratio, **options
+        )
+        self._keep(cv, cv.settings(self.s)["s"])
+        return self
+
     def _family(self, y: Any) -> str:
         return "gaussian"
 
-    def _fit_result(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
-        shared = ("standardize", "penalty_factor", "lower_limits", "upper_limits", "thresh", "maxit")
-        options = {name: getattr(self, name) for name in shared}
-        options |= {
-            "family": self._family(y),
-            "alpha": self.l1_ratio,
-            "intercept": self.fit_intercept,
-            "weights": weights,
-        }
-        if not isinstance(self.s, str):
-            self.lambda_ = self.s
-            return glmnet(X, y, lambdas=[self.s], backend=self.backend, **options), self.s
-        options |= {name: getattr(self, name) for name in ("lambdas", "nlambda", "lambda_min_ratio")}
-        result = cv_glmnet(X, y, **options, **self._cv_options(X, y))
-        self.lambda_ = result.settings(self.s)["s"]
-        return result, self.s
-
 
 class GlmnetRegressor(RegressorMixin, _Glmnet):
-    """The Lasso, elastic net or ridge, with the digits of R's glmnet.
+    """The Lasso, elastic net or ridge, with the same numbers as R's glmnet.
 
     Parameters
     ----------
@@ -158,24 +185,72 @@ class GlmnetRegressor(RegressorMixin, _Glmnet):
     s : "lambda.1se", "lambda.min" or a number
         The lambda to use. A number skips cross-validation.
     cv : int, or a splitter that holds out each row once
+    fit_intercept, standardize, penalty_factor, lower_limits, upper_limits
+        As for :func:`glmnet`.
+    lambdas, nlambda, lambda_min_ratio, thresh, maxit, n_jobs, backend
+        As for :func:`cv_glmnet`.
     random_state : int, RandomState or None
         An integer draws the folds of R's ``set.seed``.
-    fit_intercept, standardize, penalty_factor, lower_limits, upper_limits, lambdas, nlambda, lambda_min_ratio,
-    thresh, maxit, n_jobs, backend
-        As for :func:`cv_glmnet`.
 
     Attributes
     ----------
-    coef_, intercept_, lambda_
+    coef_ : (p,) array
+    intercept_, lambda_ : float
     result_ : CVResult, or GlmnetPath if ``s`` is a number
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(100, 3))
+    >>> y = 2 * X[:, 0] + 0.1 * random.normal(size=100)
+    >>> gs.GlmnetRegressor(random_state=1).fit(X, y).coef_.round(1)
+    array([2., 0., 0.])
     """
 
 
 class GlmnetClassifier(ClassifierMixin, _Glmnet):
     """Penalised logistic regression: glmnet's binomial family for two classes, and its multinomial for more.
 
-    The parameters are those of :class:`GlmnetRegressor`. ``coef_`` has a row for each class, or one for two.
+    Parameters
+    ----------
+    l1_ratio, s, cv, random_state and the others
+        As for :class:`GlmnetRegressor`.
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels in scikit-learn's order, on which its scorers rely: capitals come first.
+    coef_, intercept_ : arrays
+        A row for each of ``classes_``, or one for the second of two.
+    lambda_ : float
+    result_ : CVResult, or GlmnetPath if ``s`` is a number
+        It has the classes in R's order, and so R's signs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(100, 2))
+    >>> y = np.where(3 * X[:, 0] + random.logistic(size=100) > 0, "pass", "fail")
+    >>> gs.GlmnetClassifier(random_state=1).fit(X, y).predict([[2, 0], [-2, 0]]).tolist()
+    ['pass', 'fail']
     """
+
+    def decision_function(self, X: TableLike) -> Floats:
+        """Return the linear predictors: a column for each of ``classes_``, or the log odds of the second of two."""
+        return self._in_own_order(self._predicted(X, "link"))
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Return the probabilities, with a column for each of ``classes_``."""
+        return self._in_own_order(by_class(self._predicted(X, "response")))
+
+    def predict(self, X: TableLike) -> NDArray[Any]:
+        """Return each row's likeliest label."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def _family(self, y: Any) -> str:
         check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
@@ -184,28 +259,22 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
             raise InputError("A classifier needs at least 2 classes; y has only one class.")
         return "binomial" if len(self.classes_) == 2 else "multinomial"
 
-    def _fit_result(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
-        # A categorical's own order of classes would differ from that of classes_.
-        categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        return super()._fit_result(X, y.astype(y.cat.categories.dtype) if categorical else y, weights)
-
     def _keep_coefficients(self, coefficients: Floats) -> None:
-        rows = np.atleast_2d(coefficients)
-        self.intercept_, self.coef_ = rows[:, 0].copy(), rows[:, 1:].copy()
+        rows = np.atleast_2d(self._in_own_order(coefficients).T)
+        self.intercept_ = rows[:, 0].copy()
+        self.coef_ = rows[:, 1:].copy()
 
-    def decision_function(self, X: Any) -> Floats:
-        return self._predicted(X, "link")
-
-    def predict_proba(self, X: Any) -> Floats:
-        return by_class(self._predicted(X, "response"))
-
-    def predict(self, X: Any) -> Any:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+    def _in_own_order(self, values: Floats) -> Floats:
+        """Turn columns for R's classes, or a vector of log odds of R's second class, into those for ``classes_``."""
+        path = self.result_ if isinstance(self.result_, GlmnetPath) else self.result_.fit
+        order = [path.classes.index(label) for label in self.classes_.tolist()]
+        if values.ndim == 2:
+            return values[:, order]
+        return values if order == [0, 1] else 0.0 - values
 
 
 class AdaptiveLasso(RegressorMixin, _Estimator):
-    """The adaptive Lasso, honestly cross-validated.
+    """The adaptive Lasso, with each fold's penalty weights found from its own training rows.
 
     Parameters
     ----------
@@ -217,8 +286,19 @@ class AdaptiveLasso(RegressorMixin, _Estimator):
 
     Attributes
     ----------
-    coef_, intercept_, lambda_
+    coef_ : (p,) array
+    intercept_, lambda_ : float
     result_ : AdaptiveFit
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pyglmsens as gs
+    >>> random = np.random.RandomState(0)
+    >>> X = random.normal(size=(100, 3))
+    >>> y = 2 * X[:, 0] + 0.1 * random.normal(size=100)
+    >>> gs.AdaptiveLasso(s="lambda.1se", random_state=1).fit(X, y).coef_.round(1)
+    array([2., 0., 0.])
     """
 
     def __init__(
@@ -227,8 +307,8 @@ class AdaptiveLasso(RegressorMixin, _Estimator):
         tuning: str = "foldwise",
         gamma: float = 1.0,
         s: str = "lambda.min",
-        cv: Any = 10,
-        random_state: Any = None,
+        cv: Folds = 10,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         backend: str = "native",
     ) -> None:
@@ -240,7 +320,24 @@ class AdaptiveLasso(RegressorMixin, _Estimator):
         self.n_jobs = n_jobs
         self.backend = backend
 
-    def _fit_result(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
-        result = adaptive_lasso(X, y, tuning=self.tuning, gamma=self.gamma, weights=weights, **self._cv_options(X, y))
-        self.lambda_ = result.cv.settings(self.s)["s"]
-        return result, self.s
+    def fit(
+        self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None, blocks: BlocksLike = None
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : (n, p) array, DataFrame or sparse matrix
+        y, sample_weight : (n,) arrays
+        blocks : a label for each run, the name of a column of X, or False
+            As for :func:`adaptive_lasso`. By default, dependent runs are found from X.
+
+        Returns
+        -------
+        self
+        """
+        X, y = self._training_data(X, y)
+        options: dict[str, Any] = self._cv_options(X, y) | {"weights": sample_weight, "blocks": blocks}
+        result = adaptive_lasso(X, y, tuning=self.tuning, gamma=self.gamma, **options)
+        self._keep(result, result.cv.settings(self.s)["s"])
+        return self

@@ -24,8 +24,25 @@ mean_and_error <- function(losses, weights) {
 #' The first position of the least error. Where the curve is flat, rounding does not get to choose.
 first_least <- function(cvm) which(cvm <= min(cvm) * (1 + 8 * .Machine$double.eps))[1]
 
+#' A survival response from the columns time and status, which the start time and the stratum may follow.
+as_survival <- function(y) {
+  has_more <- ncol(y) > 2
+  response <- if (has_more && any(y[, 3] > 0)) survival::Surv(y[, 3], y[, 1], y[, 2]) else survival::Surv(y[, 1], y[, 2])
+  if (has_more && !is_constant(y[, 4])) glmnet::stratifySurv(response, y[, 4]) else response
+}
+
+#' A family object, such as Gamma(link = "log"), from the names of its parts.
+family_object <- function(name, link, theta) {
+  link <- stats::make.link(link)
+  if (name == "negative.binomial") return(MASS::negative.binomial(theta, link = link))
+  getExportedValue("stats", name)(link = link)
+}
+
 #' Call glmnet or cv.glmnet with a list of arguments.
+#'
+#' The list is flat: it holds glmnet.control's settings too, and a family object as family, link and theta.
 call_glmnet <- function(fun, x, y, arguments) {
+  is_version_5 <- utils::packageVersion("glmnet") >= "5.0"
   if (ncol(x) == 1) {
     # A column of zeros is never selected, and repeating the factor leaves the scale of lambda alone.
     x <- cbind(x, 0)
@@ -34,12 +51,25 @@ call_glmnet <- function(fun, x, y, arguments) {
     }
   }
   if (identical(arguments$family, "cox")) {
-    if (utils::packageVersion("glmnet") < "5.0") stop("Cox models need glmnet 5.0, which changed their rule for ties and their deviance.")
-    y <- survival::Surv(y[, 1], y[, 2])
+    if (!is_version_5) stop("Cox models need glmnet 5.0, which changed their rule for ties and their deviance.")
+    y <- as_survival(y)
   }
-  controls <- names(arguments) %in% c("thresh", "maxit", "dfmax", "pmax")
-  if (any(controls) && utils::packageVersion("glmnet") >= "5.0") {
-    arguments <- c(arguments[!controls], list(control = arguments[controls]))
+  if (!is.null(arguments$link)) {
+    arguments$family <- family_object(arguments$family, arguments$link, arguments$theta)
+    arguments[c("link", "theta")] <- NULL
+    if (is.matrix(y)) y <- y[, 2]  # the share of events
+  }
+
+  is_global <- names(arguments) %in% c("fdev", "devmax", "mnlam", "epsnr", "mxitnr")
+  if (any(is_global)) {
+    before <- glmnet::glmnet.control()
+    on.exit(do.call(glmnet::glmnet.control, before))
+    do.call(glmnet::glmnet.control, arguments[is_global])
+    arguments <- arguments[!is_global]
+  }
+  is_control <- names(arguments) %in% c("thresh", "maxit", "dfmax", "pmax")
+  if (any(is_control) && is_version_5) {
+    arguments <- c(arguments[!is_control], list(control = arguments[is_control]))
   }
   do.call(fun, c(list(quote(x), quote(y)), arguments))
 }
@@ -94,45 +124,72 @@ glmnet_path <- function(x, y, ...) {
 }
 
 #' cv.glmnet(x, y, ...) on the given folds, as plain vectors. Pass penalty.factor for a weighted Lasso.
-cv_glmnet <- function(x, y, foldid, ..., type.measure = "mse", grouped = TRUE, alignment = "lambda", keep = FALSE) {
+#'
+#' excluded.by.fold stands for a function as exclude. It has a row of flags for each training set, and a last one for
+#' all rows.
+cv_glmnet <- function(x, y, foldid, ..., excluded.by.fold = NULL,
+                      type.measure = "mse", grouped = TRUE, alignment = "lambda", keep = FALSE) {
   arguments <- list(...)
-  weights <- if (is.null(arguments$weights)) rep(1, nrow(x)) else arguments$weights
-  fold_weights <- drop(rowsum(weights, foldid))
-  blocked <- vapply(c(0, unique(foldid)), function(fold) obstacle(x, y, arguments, which(foldid != fold)), "")
-  if (all(blocked == "nothing") && (all(fold_weights > 0) || !is.null(arguments$family)) && max(foldid) >= 3) {
-    settings <- list(foldid = foldid, type.measure = type.measure, grouped = grouped, alignment = alignment, keep = keep)
-    cv <- call_glmnet(glmnet::cv.glmnet, x, y, c(arguments, settings))
-    preval <- if (is.list(cv$fit.preval)) cv$fit.preval[[length(cv$fit.preval)]] else cv$fit.preval
-    curve <- list(cvm = unname(cv$cvm), cvsd = unname(cv$cvsd), foldid = foldid, fit.preval = unname(preval))
-    if (!is.null(cv$relaxed)) {
-      by_gamma <- function(name) unname(t(sapply(cv$relaxed$statlist, `[[`, name)))
-      curve$mixes <- list(gamma = cv$relaxed$gamma, cvm = by_gamma("cvm"), cvsd = by_gamma("cvsd"))
-    }
-    return(c(plain_path(cv$glmnet.fit, ncol(x)), curve))
+  settings <- list(foldid = foldid, type.measure = type.measure, grouped = grouped, alignment = alignment, keep = keep)
+  all_rows <- max(foldid) + 1  # the number of the fit that holds out no fold
+  arguments_for <- function(fold) {
+    if (is.null(excluded.by.fold)) return(arguments)
+    factors <- rep_len(if (is.null(arguments$penalty.factor)) 1 else arguments$penalty.factor, ncol(x))
+    utils::modifyList(arguments, list(penalty.factor = replace(factors, excluded.by.fold[fold, ] > 0, Inf)))
   }
 
+  blocked <- vapply(c(all_rows, unique(foldid)), function(fold) obstacle(x, y, arguments_for(fold), which(foldid != fold)), "")
+  has_empty_fold <- is.null(arguments$family) && !is.null(arguments$weights) && any(rowsum(arguments$weights, foldid) == 0)
+  if (any(blocked != "nothing") || has_empty_fold || max(foldid) < 3) {
+    return(cv_by_hand(x, y, arguments_for, settings))
+  }
+
+  if (!is.null(excluded.by.fold)) {
+    rownames(x) <- foldid  # so that the function can see which fold is missing
+    arguments$exclude <- function(x, ...) {
+      fold <- setdiff(seq_len(all_rows), as.integer(rownames(x)))[1]
+      which(excluded.by.fold[fold, ] > 0)
+    }
+  }
+  cv <- call_glmnet(glmnet::cv.glmnet, x, y, c(arguments, settings))
+  preval <- if (is.list(cv$fit.preval)) cv$fit.preval[[length(cv$fit.preval)]] else cv$fit.preval
+  curve <- list(cvm = unname(cv$cvm), cvsd = unname(cv$cvsd), foldid = foldid, fit.preval = unname(preval))
+  if (!is.null(cv$relaxed)) {
+    by_gamma <- function(name) unname(t(sapply(cv$relaxed$statlist, `[[`, name)))
+    curve$mixes <- list(gamma = cv$relaxed$gamma, cvm = by_gamma("cvm"), cvsd = by_gamma("cvsd"))
+  }
+  c(plain_path(cv$glmnet.fit, ncol(x)), curve)
+}
+
+#' The steps of cv.glmnet for a gaussian response, on data at which it would stop.
+cv_by_hand <- function(x, y, arguments_for, settings) {
+  foldid <- settings$foldid
+  arguments <- arguments_for(max(foldid) + 1)
   if (isTRUE(arguments$relax)) stop("cv.glmnet cannot relax a fit in which some training set has nothing to explain.")
-  # The same steps by hand, for data on which cv.glmnet would stop.
-  path <- glmnet_path(x, y, ...)
+  path <- do.call(glmnet_path, c(list(x, y), arguments))
+
   predicted <- matrix(0, length(y), length(path$lambda))
   for (fold in unique(foldid)) {
     train <- foldid != fold
-    own <- lapply(arguments[intersect(c("weights", "offset"), names(arguments))], `[`, train)
-    fit <- do.call(glmnet_path, c(list(x[train, , drop = FALSE], y[train]), utils::modifyList(arguments, own)))
+    by_row <- lapply(arguments[intersect(c("weights", "offset"), names(arguments))], `[`, train)
+    fit <- do.call(glmnet_path, c(list(x[train, , drop = FALSE], y[train]), utils::modifyList(arguments_for(fold), by_row)))
     eta <- as.matrix(cbind(1, x[!train, , drop = FALSE]) %*% rbind(fit$a0, fit$beta))
-    predicted[!train, ] <- if (alignment == "fraction" || ncol(eta) == 1) {
+    predicted[!train, ] <- if (settings$alignment == "fraction" || ncol(eta) == 1) {
       eta[, pmin(seq_along(path$lambda), ncol(eta))]
     } else {
       t(apply(eta, 1, function(row) stats::approx(fit$lambda, row, path$lambda, rule = 2, ties = mean)$y))
     }
   }
   if (!is.null(arguments$offset)) predicted <- predicted + arguments$offset
-  losses <- abs(y - predicted)^(if (type.measure == "mae") 1 else 2)
+
+  losses <- abs(y - predicted)^(if (settings$type.measure == "mae") 1 else 2)
+  weights <- if (is.null(arguments$weights)) rep(1, nrow(x)) else arguments$weights
+  fold_weights <- drop(rowsum(weights, foldid))
   counted <- fold_weights > 0
-  curve <- if (grouped) {
+  curve <- if (settings$grouped) {
     mean_and_error(t((rowsum(weights * losses, foldid) / fold_weights)[counted, , drop = FALSE]), fold_weights[counted])
   } else {
     mean_and_error(t(losses), weights)
   }
-  c(path, curve, list(foldid = foldid, fit.preval = if (keep) predicted))
+  c(path, curve, list(foldid = foldid, fit.preval = if (settings$keep) predicted))
 }

@@ -1,19 +1,17 @@
 """The checked options that engines take."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
 from pyglmsens.base import checks
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import InputError, warn
 from pyglmsens.base.limits import MOST_LAMBDAS, require_room
-from pyglmsens.base.words import counted, suggestion
 from pyglmsens.families.measures import Measure
-from pyglmsens.problem.columns import Inputs
+from pyglmsens.problem.exclusion import Exclude, excluded_columns
+from pyglmsens.problem.per_column import PerColumn, columns_of, flat_numbers, per_column  # noqa: F401
 from pyglmsens.problem.problem import Problem
 
 # R's defaults and constants.
@@ -85,70 +83,53 @@ class CVOptions:
         return self.grouped or self.measure.loss is None
 
 
-@dataclass(frozen=True)
-class AdaptiveOptions:
-    tuning: str
-    gamma: float
-
-
-def _floats(values: Any, name: str) -> Floats:
-    try:
-        numbers = np.array(values, dtype=np.float64, ndmin=1)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be numbers; got {values!r}.") from error
-    if numbers.ndim != 1 or numbers.size == 0 or np.isnan(numbers).any():
-        raise InputError(f"{name} must be one number or a flat list of numbers, without NaN.")
-    return numbers
-
-
-def checked_lambdas(values: Any, name: str) -> Floats:
-    lambdas = _floats(values, name)
+def checked_lambdas(values: object, name: str) -> Floats:
+    lambdas = flat_numbers(values, name)
     if (lambdas < 0).any() or np.isinf(lambdas).any():
         raise InputError(f"{name} must be finite and not negative.")
     return lambdas
 
 
-def columns_of(key: Any, name: str, inputs: Inputs) -> Any:
-    """Index the columns of the input with this name or 0-based position, or the one indicator with this name."""
-    if not isinstance(key, str):
-        position = checks.whole_number(key, f"A position in {name}", least=0)
-        if position >= inputs.count:
-            raise InputError(f"{name} has position {position}, but positions run from 0 to {inputs.count - 1}.")
-    elif key in inputs.names:
-        position = inputs.names.index(key)
-    elif key in inputs.column_names:
-        return inputs.column_names.index(key)
-    else:
-        raise InputError(f"{name} names '{key}', which is not a column. {suggestion(key, inputs.names)}")
-    return slice(*np.searchsorted(inputs.input_of_column, [position, position + 1]))
+def _share(value: object, name: str) -> float:
+    share = checks.real_number(value, name)
+    if not 0 <= share <= 1:
+        raise InputError(f"{name} must lie between 0 and 1; got {share}.")
+    return share
 
 
-def per_column(values: Any, name: str, inputs: Inputs, default: float) -> Floats:
-    """Spread one value, a value per input or column, or values by name, over the columns."""
-    spread = np.full(len(inputs.input_of_column), default)
-    if values is None:
-        return spread
-    if isinstance(values, Mapping) or (isinstance(values, pd.Series) and values.index.inferred_type == "string"):
-        for key, value in values.items():
-            spread[columns_of(key, name, inputs)] = _floats(value, name).item(0)
-        return spread
-    numbers = _floats(values, name)
-    if len(numbers) == inputs.count:
-        return numbers[inputs.input_of_column]
-    if len(numbers) not in (1, len(spread)):
-        raise InputError(f"{name} has {counted(len(numbers), 'value')}, but X has {counted(inputs.count, 'column')}.")
-    spread[:] = numbers
-    return spread
+def _alpha(value: object) -> float:
+    alpha = checks.real_number(value, "alpha")
+    if not 0 <= alpha <= 1:
+        warn(f"alpha mixes ridge (0) and Lasso (1), so {alpha} is clipped to that range, as in R.")
+    return min(max(alpha, 0.0), 1.0)
 
 
-def _penalty_factors(penalty_factor: Any, exclude: Any, inputs: Inputs) -> Floats:
-    factors = per_column(penalty_factor, "penalty_factor", inputs, 1.0)
+def _lambda_min_ratio(value: object) -> float | None:
+    if value is None:
+        return None
+    ratio = checks.real_number(value, "lambda_min_ratio")
+    if not 0 <= ratio < 1:
+        raise InputError(f"lambda_min_ratio must be at least 0 and below 1; got {value}.")
+    return ratio
+
+
+def _require_room_for_path(problem: Problem, length: int) -> None:
+    if length > MOST_LAMBDAS:
+        raise InputError(f"A path can have {MOST_LAMBDAS:,} points; got {length:,}. Use fewer lambdas.")
+    cells = length * problem.n_columns * (problem.family.n_responses or 1)
+    require_room(cells, "The path's coefficients", "Use fewer lambdas.")
+
+
+def penalty_factors(
+    problem: Problem, penalty_factor: PerColumn | None, exclude: Exclude | None, rows: Ints | None = None
+) -> Floats:
+    """Return each column's factor in the fit to ``rows``, or to all rows: Inf where it is excluded."""
+    factors = per_column(penalty_factor, "penalty_factor", problem.inputs, default=1.0)
     if (factors < 0).any():
-        warn("Negative penalty factors count as 0, as in R: those columns are not penalised.")
+        if rows is None:
+            warn("Negative penalty factors count as 0, as in R: those columns are not penalised.")
         factors = np.maximum(factors, 0.0)
-    if exclude is not None:
-        for key in [exclude] if np.isscalar(exclude) else exclude:
-            factors[columns_of(key, "exclude", inputs)] = np.inf
+    factors[excluded_columns(exclude, problem, rows)] = np.inf
     if not factors.any():
         raise InputError("Every penalty factor is 0. Make one positive, or pass lambdas=[0] for an unpenalised fit.")
     return factors
@@ -158,15 +139,15 @@ def check_path_options(
     problem: Problem,
     *,
     alpha: float = 1.0,
-    penalty_factor: Any = None,
-    exclude: Any = None,
-    lambdas: Any = None,
+    penalty_factor: PerColumn | None = None,
+    exclude: Exclude | None = None,
+    lambdas: ArrayLike | None = None,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
     intercept: bool = True,
-    lower_limits: Any = None,
-    upper_limits: Any = None,
+    lower_limits: PerColumn | None = None,
+    upper_limits: PerColumn | None = None,
     dfmax: int | None = None,
     pmax: int | None = None,
     thresh: float = 1e-7,
@@ -180,52 +161,47 @@ def check_path_options(
     relax: bool = False,
     maxp: int | None = None,
 ) -> PathOptions:
-    p, nlambda = problem.n_columns, checks.whole_number(nlambda, "nlambda", least=1)
-    lambdas = None if lambdas is None else -np.sort(-checked_lambdas(lambdas, "lambdas"))
-    count = nlambda if lambdas is None else len(lambdas)
-    if count > MOST_LAMBDAS:
-        raise InputError(f"A path can have {MOST_LAMBDAS:,} points; got {count:,}. Use fewer lambdas.")
-    require_room(count * p * (problem.family.n_responses or 1), "The path's coefficients", "Use fewer lambdas.")
-    alpha = checks.real_number(alpha, "alpha")
-    if not 0 <= alpha <= 1:
-        warn(f"alpha mixes ridge (0) and Lasso (1), so {alpha} is clipped to that range, as in R.")
-    if lambda_min_ratio is not None and not 0 <= checks.real_number(lambda_min_ratio, "lambda_min_ratio") < 1:
-        raise InputError(f"lambda_min_ratio must be at least 0 and below 1; got {lambda_min_ratio}.")
-    lower = per_column(lower_limits, "lower_limits", problem.inputs, -np.inf)
-    upper = per_column(upper_limits, "upper_limits", problem.inputs, np.inf)
+    """Check the options that :func:`pyglmsens.glmnet` describes, and fill in the defaults that depend on X."""
+    p = problem.n_columns
+    nlambda = checks.whole_number(nlambda, "nlambda", least=1)
+    given_lambdas = None if lambdas is None else -np.sort(-checked_lambdas(lambdas, "lambdas"))
+    _require_room_for_path(problem, nlambda if given_lambdas is None else len(given_lambdas))
+
+    lower = per_column(lower_limits, "lower_limits", problem.inputs, default=-np.inf)
+    upper = per_column(upper_limits, "upper_limits", problem.inputs, default=np.inf)
     if lower.max() > 0 or upper.min() < 0:
         raise InputError("Limits must allow a coefficient of 0: lower_limits at most 0, upper_limits at least 0.")
+
     dfmax = p + 1 if dfmax is None else checks.whole_number(dfmax, "dfmax", least=0)
+    pmax = min(2 * dfmax + 20, p) if pmax is None else checks.whole_number(pmax, "pmax", least=0)
     if type_gaussian is None:
         type_gaussian = "covariance" if p < _FEWEST_COLUMNS_FOR_NAIVE else "naive"
-    if standardize_response and problem.family.name != "mgaussian":
-        raise InputError("standardize_response has a meaning only for the mgaussian family.")
+    if standardize_response and not problem.family.supports_standardize_response:
+        raise InputError(f"standardize_response has no meaning for the {problem.family.name} family.")
+    if maxp is not None and not relax:
+        raise InputError("maxp has a meaning only with relax=True. To end the path itself sooner, use dfmax.")
+
     return PathOptions(
-        alpha=min(max(alpha, 0.0), 1.0),
-        penalty_factor=_penalty_factors(penalty_factor, exclude, problem.inputs),
-        lambdas=lambdas,
+        alpha=_alpha(alpha),
+        penalty_factor=penalty_factors(problem, penalty_factor, exclude),
+        lambdas=given_lambdas,
         nlambda=nlambda,
-        lambda_min_ratio=None if lambda_min_ratio is None else float(lambda_min_ratio),
+        lambda_min_ratio=_lambda_min_ratio(lambda_min_ratio),
         standardize=checks.flag(standardize, "standardize"),
-        intercept=checks.flag(intercept, "intercept") or problem.family.is_cox,
+        # A model without an intercept of its own is unchanged by centring, which the solver needs.
+        intercept=checks.flag(intercept, "intercept") or not problem.family.has_intercept,
         lower_limits=lower,
         upper_limits=upper,
         dfmax=dfmax,
-        pmax=min(2 * dfmax + 20, p) if pmax is None else checks.whole_number(pmax, "pmax", least=0),
+        pmax=pmax,
         thresh=checks.positive_number(thresh, "thresh"),
         maxit=checks.whole_number(maxit, "maxit", least=1),
+        fdev=_share(fdev, "fdev"),
+        devmax=_share(devmax, "devmax"),
+        mnlam=checks.whole_number(mnlam, "mnlam", least=1),
         type_gaussian=checks.choice(type_gaussian, "type_gaussian", ("covariance", "naive")),
+        type_logistic=checks.choice(type_logistic, "type_logistic", ("Newton", "modified.Newton")),
         standardize_response=checks.flag(standardize_response, "standardize_response"),
         relax=checks.flag(relax, "relax"),
-        fdev=fdev,
-        devmax=devmax,
-        mnlam=mnlam,
-        type_logistic=type_logistic,
-        maxp=maxp,
-    )
-
-
-def check_adaptive_options(tuning: str, gamma: float) -> AdaptiveOptions:
-    return AdaptiveOptions(
-        checks.choice(tuning, "tuning", ("foldwise", "glmnet", "paper")), checks.positive_number(gamma, "gamma")
+        maxp=None if maxp is None else checks.whole_number(maxp, "maxp", least=1),
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pyglmsens.problem.folds import FoldPlan
-from pyglmsens.problem.options import AdaptiveOptions, CVOptions, PathOptions
+from pyglmsens.problem.options import CVOptions, PathOptions
 from pyglmsens.problem.problem import Problem
 
 
@@ -16,12 +16,4 @@ class PathTask:
 @dataclass(frozen=True, eq=False)
 class CVTask(PathTask):
     cv: CVOptions
-    plan: FoldPlan
-
-
-@dataclass(frozen=True, eq=False)
-class AdaptiveTask:
-    given: Problem
-    problem: Problem  # without the rows of zero weight, which go before any fold or resample is drawn
-    options: AdaptiveOptions
     plan: FoldPlan

@@ -5,64 +5,66 @@ from typing import Any
 import numpy as np
 
 from pyglmsens.base.arrays import ROUNDING, Floats
-from pyglmsens.families.likelihoods import EFRON
-from pyglmsens.families.measures import by_class
-from pyglmsens.problem.folds import FoldPlan
-from pyglmsens.problem.options import GAMMAS, AdaptiveOptions, CVOptions, PathOptions, check_path_options
+from pyglmsens.problem.options import GAMMAS, CVOptions, PathOptions, check_path_options
 from pyglmsens.problem.problem import Problem
+
+_ROWS_SAMPLED = 50  # to find each column's usual value
+# For a family object, R's reweighting has a tolerance and a budget of its own. Its defaults suit the default thresh.
+_EPSNR_PER_THRESH = 10
+_MXITNR_WHEN_TIGHT = 500
 
 
 def matrix(problem: Problem) -> Any:
     """Return X with rounding error taken out of constants, which glmnet would scale up into an input."""
+    constant = list(problem.redundancy.constant)
     if problem.is_sparse:
         varying = np.ones(problem.n_columns)
-        varying[list(problem.redundancy.constant)] = 0.0
+        varying[constant] = 0.0
         return (problem.X * varying).tocsc()
     rows = problem.weighted_rows
-    usual = np.quantile(problem.X[rows[:: max(1, len(rows) // 50)]], 0.5, axis=0, method="lower")
+    sampled = rows[:: max(1, len(rows) // _ROWS_SAMPLED)]
+    usual = np.quantile(problem.X[sampled], 0.5, axis=0, method="lower")
     X = np.where(np.abs(problem.X - usual) <= ROUNDING * np.abs(usual), usual, problem.X)
-    X[:, list(problem.redundancy.constant)] = 0.0
+    X[:, constant] = 0.0
     return X
 
 
 def response(problem: Problem) -> Floats:
-    """Return y as glmnet takes it. Classes go as a column of shares for each, so that no label need reach R."""
-    return by_class(problem.y) if problem.family.name == "binomial" else problem.y
-
-
-def family_arguments(problem: Problem) -> dict[str, Any]:
-    family = problem.family
-    return {
-        "family": None if family.is_gaussian else family.name,
-        "type.multinomial": "grouped" if family.name == "multinomial" and family.grouped else None,
-        "cox.ties": ("efron" if family.kind == EFRON else "breslow") if family.is_cox else None,
-    }
-
-
-def _named(options: PathOptions) -> dict[str, Any]:
-    return {("lambda" if name == "lambdas" else name.replace("_", ".")): value for name, value in vars(options).items()}
+    """Return y as ``call_glmnet`` in the scripts takes it."""
+    return problem.family.r_response(problem.y)
 
 
 def path_arguments(problem: Problem, options: PathOptions) -> dict[str, Any]:
-    """Return the arguments of ``glmnet`` that differ from its defaults."""
-    defaults = _named(check_path_options(problem))
-    arguments = {name: value for name, value in _named(options).items() if not np.array_equal(value, defaults[name])}
-    if "dfmax" in arguments:
-        arguments["pmax"] = options.pmax  # R's default would follow dfmax
+    """Return the arguments of the scripts' ``glmnet_path`` that differ from its defaults.
+
+    If each fold excludes columns of its own, they are those of the scripts' ``cv_glmnet``.
+    """
+    by_fold = {}
+    if options.fold_factors is not None:
+        every_fit = np.vstack([options.fold_factors, options.penalty_factor])
+        by_fold["excluded.by.fold"] = np.isinf(every_fit).astype(np.float64)
+        options = options.with_factors(every_fit.min(axis=0))
+
+    defaults = check_path_options(problem)
+    changed = {
+        _in_r(name): value for name, value in vars(options).items() if not np.array_equal(value, vars(defaults)[name])
+    }
+    if "dfmax" in changed:
+        changed["pmax"] = options.pmax  # R's default would follow dfmax
+    family = problem.family.r_arguments()
+    if "link" in family and options.thresh < defaults.thresh:
+        changed["epsnr"] = _EPSNR_PER_THRESH * options.thresh
+        changed["mxitnr"] = _MXITNR_WHEN_TIGHT
     weights = None if (problem.weights == 1).all() else problem.weights
-    return {"weights": weights, "offset": problem.offset, **family_arguments(problem), **arguments}
+    return {"weights": weights, "offset": problem.offset, **family, **changed, **by_fold}
+
+
+def _in_r(name: str) -> str:
+    return "lambda" if name == "lambdas" else name.replace("_", ".")
 
 
 def cv_arguments(cv: CVOptions) -> dict[str, Any]:
-    return {"type.measure": cv.measure.key, "grouped": cv.grouped, "alignment": cv.alignment, "keep": cv.keep} | (
-        {} if cv.gammas == GAMMAS else {"gamma": cv.gammas}
-    )
-
-
-def adaptive_arguments(problem: Problem, options: AdaptiveOptions) -> dict[str, Any]:
-    parents = None if problem.parents is None else problem.parents + 1
-    return {"weights": problem.weights, **vars(options), "family": problem.family.name, "parents": parents}
-
-
-def fold_arguments(plan: FoldPlan) -> dict[str, Any]:
-    return {"nfolds": plan.nfolds, "foldid": plan.foldid, "seed": plan.seed}
+    named = {"type.measure": cv.measure.key, "grouped": cv.grouped, "alignment": cv.alignment, "keep": cv.keep}
+    if cv.gammas != GAMMAS:
+        named["gamma"] = cv.gammas
+    return named

@@ -19,26 +19,44 @@ def data_arguments(problem: Problem) -> dict[str, Any]:
 
 
 def _path(found: dict[str, Any], problem: Problem) -> GlmnetPath:
-    # R's empty model has one lambda, Inf, but pads the other vectors.
-    count, beta = len(found["lambda"]), np.array(found["beta"])
-    along = (found["lambda"], found["a0"][..., :count], beta[..., :count], found["dev.ratio"][:count])
-    totals = float(found["nulldev"][0]), int(found["npasses"][0])
-    relaxed = _path(found["relaxed"], problem) if found.get("relaxed") else None
-    return GlmnetPath(*along, *totals, problem.inputs, problem.family, problem.offset is not None, relaxed)
+    count = len(found["lambda"])  # R's empty model has one lambda, Inf, but pads the other vectors
+    return GlmnetPath(
+        lambdas=found["lambda"],
+        a0=found["a0"][..., :count],
+        beta=np.array(found["beta"])[..., :count],
+        dev_ratio=found["dev.ratio"][:count],
+        nulldev=float(found["nulldev"][0]),
+        npasses=int(found["npasses"][0]),
+        inputs=problem.inputs,
+        family=problem.family,
+        has_offset=problem.offset is not None,
+        relaxed=_path(found["relaxed"], problem) if found.get("relaxed") else None,
+    )
 
 
 def cv_result(found: dict[str, Any], problem: Problem, measure: Measure, seed: int) -> CVResult:
-    path, curve = _path(found, problem), (found["cvm"], found["cvsd"], found["foldid"].astype(np.int64))
-    mixes = found.get("mixes") and RelaxedCurves(
-        found["mixes"]["gamma"], path.lambdas, found["mixes"]["cvm"], found["mixes"]["cvsd"], measure
+    """Read what the scripts' ``cv_glmnet`` returns."""
+    path = _path(found, problem)
+    relaxed = None
+    if mixes := found.get("mixes"):
+        relaxed = RelaxedCurves(
+            gammas=mixes["gamma"], lambdas=path.lambdas, cvm=mixes["cvm"], cvsd=mixes["cvsd"], measure=measure
+        )
+    return CVResult(
+        fit=path,
+        cvm=found["cvm"],
+        cvsd=found["cvsd"],
+        foldid=found["foldid"].astype(np.int64),
+        measure=measure,
+        seed=seed,
+        fit_preval=found["fit.preval"],
+        relaxed=relaxed,
     )
-    return CVResult(path, *curve, measure, seed, found["fit.preval"], mixes)
 
 
 def fit_path(problem: Problem, options: PathOptions) -> GlmnetPath:
-    return _path(
-        session.call("glmnet_path", data_arguments(problem) | arguments.path_arguments(problem, options)), problem
-    )
+    found = session.call("glmnet_path", data_arguments(problem) | arguments.path_arguments(problem, options))
+    return _path(found, problem)
 
 
 def cross_validate(
@@ -49,9 +67,5 @@ def cross_validate(
     if foldid is None:
         foldid = session.call("seeded_folds", {"n": problem.n_rows, "nfolds": plan.nfolds, "seed": plan.seed})
     settings = arguments.path_arguments(problem, options) | arguments.cv_arguments(cv)
-    return cv_result(
-        session.call("cv_glmnet", data_arguments(problem) | {"foldid": foldid} | settings),
-        problem,
-        cv.measure,
-        plan.seed,
-    )
+    found = session.call("cv_glmnet", data_arguments(problem) | {"foldid": foldid} | settings)
+    return cv_result(found, problem, cv.measure, plan.seed)
