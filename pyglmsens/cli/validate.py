@@ -6,51 +6,40 @@ import typer
 
 import pyglmsens as gs
 from pyglmsens.cli import options as flags
-from pyglmsens.cli.shell import DISAGREEMENT, check_outputs, tell
+from pyglmsens.cli.shell import check_outputs, exit_unless_passed, tell
 
 
+@flags.with_flag_groups
 def validate(
-    file: flags.File,
-    response: flags.Response,
-    ignore: flags.Ignore = None,
-    inputs: flags.Inputs = None,
-    family: flags.Family = "gaussian",
-    degree: flags.Degree = 1,
-    interactions: flags.Interactions = False,
-    step: flags.Step = None,
+    *,
+    runs: flags.RunFlags,
+    kind: flags.FamilyFlags,
+    terms: flags.TermFlags,
     alpha: Annotated[float, typer.Option(help="glmnet's mix of Lasso (1) and ridge (0).")] = 1.0,
     n_boot: flags.NBoot = 20,
-    tuning: flags.Tuning = "foldwise",
-    nfolds: flags.NFolds = 10,
+    tuning: flags.Tuning = None,
+    nfolds: flags.NFolds = None,
     seed: flags.Seed = None,
     n_jobs: flags.NJobs = None,
     report: flags.Report = None,
     to_r: flags.ToR = None,
     json: flags.Json = False,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    header_line: flags.HeaderLine = None,
-    sheet: flags.Sheet = None,
-    encoding: flags.Encoding = None,
+    reading: flags.ReadingFlags,
 ) -> None:
-    """Check on your data that the native engine and R's glmnet agree."""
+    """Check on your data that the native engine and R's glmnet agree.
+
+    The exit status is 0 if they do, 1 if they do not, and 3 if the check is inconclusive.
+    """
     from pyglmsens.present.records import as_json, validation_record
 
-    check_outputs([report], [file])
-    table = gs.read_table(file, sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
+    check_outputs([report], runs.files, folder=to_r)
     result = gs.validate(
-        table,
-        response,
-        family=family,
-        ignore=ignore,
-        inputs=inputs,
-        degree=degree,
-        interactions=interactions,
-        steps=flags.parse_steps(step),
+        **terms.arguments(),
+        **kind.arguments(),
+        **runs.arguments(reading),
+        **flags.given(tuning=tuning, nfolds=nfolds),
         alpha=alpha,
         n_boot=n_boot,
-        tuning=tuning,
-        nfolds=nfolds,
         seed=seed,
         n_jobs=n_jobs,
     )
@@ -59,8 +48,7 @@ def validate(
         tell(f"Wrote {result.report(report)}")
     if to_r:
         tell(f"Wrote {result.to_r(to_r)}")
-    if not result.passed:
-        raise typer.Exit(DISAGREEMENT)
+    exit_unless_passed([result.outcome])
 
 
 def doctor() -> None:

@@ -5,8 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from pyglmsens.base.notes import Note, option
-from pyglmsens.base.words import listed
 from pyglmsens.problem.columns import is_text
 
 _LABEL_NAME = re.compile(
@@ -45,19 +43,13 @@ def is_label(column: pd.Series) -> bool:
     return bool(column.is_unique and counts)
 
 
-def without_labels(X: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
-    """Leave out the labels and the empty columns, and say so."""
+def empty_and_labels(X: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """Return the columns that hold nothing, and those that only number or name the runs."""
     # Nearly all numeric columns are cleared by one look at their first value.
     first_row = X.iloc[0].tolist() if len(X) else [0] * X.shape[1]
     suspects = [name for name, cell in zip(X.columns, first_row, strict=True) if not _is_fraction(cell)]
     empty = [name for name in suspects if X[name].isna().all()]
-    labels = [name for name in suspects if name not in empty and is_label(X[name])]
-    notes = []
-    if empty:
-        notes.append(Note(f"Empty, so left out: {listed(empty)}."))
-    if labels:
-        notes.append(Note(f"Left out as run numbers or labels: {listed(labels)}. {option('inputs')} can keep one."))
-    return X.drop(columns=empty + labels), notes
+    return empty, [name for name in suspects if name not in empty and is_label(X[name])]
 
 
 def _is_fraction(cell: object) -> bool:

@@ -1,7 +1,7 @@
 """Finding the columns that a user names."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
@@ -12,11 +12,13 @@ from pyglmsens.base.words import suggestion
 Names = str | Iterable[str]
 
 
-def find_names(wanted: Names | None, known: Sequence[str], role: str, hint: str = "") -> list[str]:
+def find_names(
+    wanted: Names | None, known: Sequence[str], role: str, *, hint: str = "", only_by_name: Collection[str] = ()
+) -> list[str]:
     """Look up names, forgiving letter case and stray spaces.
 
     Commas separate names and ``*`` stands for any text, unless a name is spelt just so. No other character is special,
-    since brackets are common in names.
+    since brackets are common in names. No pattern brings in those that are ``only_by_name``.
 
     >>> find_names("IN:*, t [K]", ["in:a", "in:b", "T [K]", "T K"], "use")
     ['in:a', 'in:b', 'T [K]']
@@ -40,15 +42,17 @@ def find_names(wanted: Names | None, known: Sequence[str], role: str, hint: str 
             matches = spelt(name) or _matching(name, known)
             if not matches:
                 raise InputError(f"There is no column '{name}' to {role}. {suggestion(name, known)}{hint}")
-            found += matches
+            found += spelt(name) or [match for match in matches if match not in only_by_name]
     return list(dict.fromkeys(found))
 
 
-def find_columns(wanted: Names | None, table: pd.DataFrame, role: str) -> list[str]:
+def find_columns(wanted: Names | None, table: pd.DataFrame, role: str, only_by_name: Collection[str] = ()) -> list[str]:
     """Look up a table's columns as :func:`find_names` does."""
     lines_were_skipped = table.index.name == "line" and len(table) > 0 and table.index[0] > 2
     hint = f" If the names are on another line, give its number to {option('header_line')}."
-    return find_names(wanted, table.columns.tolist(), role, hint if lines_were_skipped else "")
+    return find_names(
+        wanted, table.columns.tolist(), role, hint=hint if lines_were_skipped else "", only_by_name=only_by_name
+    )
 
 
 def _plain(name: str) -> str:

@@ -1,7 +1,7 @@
 """Numbers as people, spreadsheets and Fortran write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 from unicodedata import normalize
@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pyglmsens.base.errors import InputError
+from pyglmsens.base.notes import option
 from pyglmsens.tables.export import unguarded
 
 MISSING = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "NULL", "null", "<NA>"))
+_NOT_FINITE = re.compile(r"([+-]?(?:inf|infinity|nan))(?:\(\w*\))?", re.IGNORECASE | re.ASCII)  # MSVC prints -nan(ind)
 _SPACES = "\u00a0\u202f\u2009 '\u2019"  # also used between thousands
 _OTHER = {".": ",", ",": "."}
 
@@ -55,7 +57,7 @@ def decimal_mark(columns: Sequence[Sequence[str]], lines: Sequence[int], doubt_p
             line = lines[found.string.count("\n", 0, found.start())]
             raise InputError(
                 f"Line {line} holds '{found[0]}', and the file does not show whether that mark is a decimal one or "
-                "separates thousands. Name the decimal mark with --decimal . or --decimal , (decimal= in Python)."
+                f"separates thousands. Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}."
             )
     return "."
 
@@ -70,15 +72,29 @@ def read_number(text: str, decimal: str) -> float | None:
 
 def read_column(cells: Sequence[str], decimal: str | None) -> Any:
     """Convert the cells that are numbers, and tidy the others. Without ``decimal``, all are text."""
+    if decimal is None:
+        return _as_array(map(_read_text, cells))
     joined = "\n".join(cells)
-    if decimal and joined.isascii() and "_" not in joined and _OTHER[decimal] not in joined:
+    if joined.isascii() and "_" not in joined and _OTHER[decimal] not in joined:
         plain = cells if decimal == "." else [cell.replace(",", ".") for cell in cells]
         for dtype in (np.int64, np.float64):
             with suppress(ValueError, OverflowError):
                 return np.array(plain, dtype=dtype)
+    numbers = [read_number(cell, decimal) for cell in cells]
+    has_numbers = any(number is not None for number in numbers)
+    if has_numbers or all(cell in MISSING or _NOT_FINITE.fullmatch(cell) for cell in cells):
+        # Among words, "Inf" and "Nan" are words too.
+        for k, cell in enumerate(cells):
+            if numbers[k] is None and (word := _NOT_FINITE.fullmatch(cell)):
+                numbers[k] = float(word[1])
+    return _as_array(
+        _read_text(cell) if number is None else number for cell, number in zip(cells, numbers, strict=True)
+    )
 
-    def read(text: str) -> object:
-        value = read_number(text, decimal) if decimal else None
-        return value if value is not None else np.nan if text in MISSING else normalize("NFC", unguarded(text))
 
-    return pd.Series(map(read, cells), dtype=object).infer_objects().to_numpy()
+def _read_text(cell: str) -> str | float:
+    return np.nan if cell in MISSING else normalize("NFC", unguarded(cell))
+
+
+def _as_array(values: Iterable[str | float]) -> Any:
+    return pd.Series(values, dtype=object).infer_objects().to_numpy()

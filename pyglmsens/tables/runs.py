@@ -1,44 +1,30 @@
-"""A table of simulator runs, split into inputs, responses and the columns that have another role."""
+"""A table of simulator runs, split into the data for each response."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from pyglmsens.base.arrays import Bools
 from pyglmsens.base.errors import InputError
-from pyglmsens.base.notes import Kind, Note
-from pyglmsens.base.output import FilePath
-from pyglmsens.base.words import counted, listed
+from pyglmsens.base.notes import Note, option
+from pyglmsens.base.words import listed
 from pyglmsens.problem import columns
-from pyglmsens.tables.failures import Code, checked_codes, where_runs_fail
-from pyglmsens.tables.files import read_table
-from pyglmsens.tables.joining import joined
+from pyglmsens.tables.failures import Code, checked_codes, find_failed
+from pyglmsens.tables.files import read_file
+from pyglmsens.tables.joining import is_reordered, joined, read_one_of_two
 from pyglmsens.tables.journal import ERROR, split_journal
-from pyglmsens.tables.labels import without_labels
-from pyglmsens.tables.names import Names, find_columns
-from pyglmsens.tables.provenance import Provenance, provenance_of
+from pyglmsens.tables.names import find_columns, find_names
+from pyglmsens.tables.outputs import find_outputs
+from pyglmsens.tables.provenance import Provenance, Reading, provenance_of
+from pyglmsens.tables.roles import OTHER_ROLES, Roles, Selection, assign_roles
+
+__all__ = ["FAILED", "Runs", "Selection", "select_response", "select_runs"]
 
 FAILED = "failed"  # a response that every file of the runner has
-IGNORED = "Ignored as asked"
-_ROLES = ("blocks", "weights", "offset")
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Selection:
-    """What the caller says of the columns. The last three are a column's name, or a value for each run."""
-
-    inputs: Names | None = None
-    ignore: Names | None = None
-    responses: pd.DataFrame | FilePath | None = None
-    failed: Code | Iterable[Code] | None = None
-    blocks: str | ArrayLike | Literal[False] | None = None
-    weights: str | ArrayLike | None = None
-    offset: str | ArrayLike | None = None
+_MOST_NAMES_TO_TYPE = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,17 +59,17 @@ def select_runs(X: Any, y: Any, selection: Selection, *, joint: bool = False) ->
     If ``y`` names columns, rows where it is empty are failed runs. Given as values, it must be complete. With
     ``joint``, several columns are one response, as a time and a status are.
     """
-    table = _as_table(X)
-    outputs = None if selection.responses is None else _as_table(selection.responses)
-    codes = checked_codes(selection.failed)
+    is_pair = selection.responses is not None
+    table = _as_table(X, is_pair)
+    outputs = _as_table(selection.responses, is_pair) if is_pair else None
     is_named = _names_columns(y, table)
     if columns.names_of(table) is None:
         all_runs = _from_arrays(table, y, selection, is_named, joint)
     else:
         all_runs = _from_named_columns(table, outputs, y, selection, is_named, joint)
     is_list = len(all_runs) > 1 or (is_named and not isinstance(y, str))
-    shared: dict[str, Any] = {"provenance": provenance_of(table, outputs), "is_one_of_several": is_list and not joint}
-    return [_without_failed(replace(runs, **shared), codes, is_named) for runs in all_runs]
+    provenance = provenance_of(table, outputs)
+    return [replace(runs, provenance=provenance, is_one_of_several=is_list and not joint) for runs in all_runs]
 
 
 def select_response(X: Any, y: Any, selection: Selection, *, joint: bool = False) -> Runs:
@@ -94,17 +80,14 @@ def select_response(X: Any, y: Any, selection: Selection, *, joint: bool = False
     return all_runs[0]
 
 
-def split_runs(X: Any, y: Any, *, joint: bool = False, **selection: Any) -> tuple[list[Runs], bool]:
-    all_runs = select_runs(X, y, Selection(**selection), joint=joint)
-    return all_runs, all_runs[0].is_one_of_several
-
-
 def one_response(X: Any, y: Any, *, joint: bool = False, **selection: Any) -> Runs:
     return select_response(X, y, Selection(**selection), joint=joint)
 
 
-def _as_table(source: Any) -> Any:
-    table = read_table(source) if isinstance(source, str | PathLike) else columns.as_table(source)
+def _as_table(source: Any, is_pair: bool) -> Any:
+    if isinstance(source, str | PathLike):
+        return read_one_of_two(source, Reading()) if is_pair else read_file(source, Reading())
+    table = columns.as_table(source)
     names = columns.names_of(table)
     return table.set_axis(names, axis=1) if names else table
 
@@ -131,23 +114,13 @@ def _given_responses(y: Any, joint: bool) -> dict[str, Any]:
 
 
 def _from_arrays(X: Any, y: Any, selection: Selection, is_named: bool, joint: bool) -> list[Runs]:
-    roles = {role: getattr(selection, role) for role in _ROLES}
+    roles = {role: getattr(selection, role) for role in OTHER_ROLES}
     chooses = any(given is not None for given in (selection.inputs, selection.ignore, selection.responses))
     if is_named or chooses or any(isinstance(given, str) for given in roles.values()):
         raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
-    return [Runs(X=X, y=values, response=name, **roles) for name, values in _given_responses(y, joint).items()]
-
-
-def _role_columns(table: pd.DataFrame, selection: Selection) -> dict[str, str]:
-    """Return the column that is named for each role."""
-    named = {}
-    for role in _ROLES:
-        if isinstance(given := getattr(selection, role), str):
-            found = find_columns(given, table, f"use as the {role}")
-            if len(found) > 1:
-                raise InputError(f"The {role} come from one column; got {listed(found)}.")
-            named[role] = found[0]
-    return named
+    codes = checked_codes(selection.failed)
+    responses = _given_responses(y, joint)
+    return [_without_failed(Runs(X=X, y=responses[name], response=name, **roles), codes, False) for name in responses]
 
 
 def _from_named_columns(
@@ -160,67 +133,103 @@ def _from_named_columns(
         table, candidates = journal
     if has_failure_flag:
         table = table.assign(**{FAILED: table[ERROR].notna()})
+    wanted = y if is_named else None
     if outputs is not None:
-        table = joined(table, pd.DataFrame(outputs))
-
-    response_names = find_columns(y, table, "use as the response") if is_named else []
-    role_names = _role_columns(table, selection)
-    ignored = find_columns(selection.ignore, table, "ignore")
-    chosen = None if selection.inputs is None else find_columns(selection.inputs, table, "use as an input")
-    keep = set(candidates if chosen is None else chosen) - {*ignored, *response_names}
-    if chosen is None:
-        keep -= set(role_names.values())
-    X = table.loc[:, table.columns.isin(keep)]
-    notes = [Note(f"{IGNORED}: {listed(ignored)}.", Kind.AS_ASKED)] if ignored else []
-    if chosen is None:
-        X, left_out = without_labels(X)
-        notes += left_out
+        table, wanted = _with_outputs(table, outputs, wanted, selection)
+    roles = assign_roles(table, candidates, find_columns(wanted, table, "use as the response"), selection)
 
     if not is_named:
         responses = _given_responses(y, joint)
-    elif joint and len(response_names) > 1:
-        responses = {", ".join(response_names): table[response_names]}
+    elif joint and len(roles.responses) > 1:
+        responses = {", ".join(roles.responses): table[roles.responses]}
     else:
-        responses = {name: table[name] for name in response_names}
-    roles = {role: getattr(selection, role) for role in _ROLES}
-    roles |= {role: table[name] for role, name in role_names.items()}
+        responses = {name: table[name] for name in roles.responses}
+    X = pd.DataFrame(table[roles.inputs])
+    others = {role: getattr(selection, role) for role in OTHER_ROLES}
+    others |= {role: table[name] for role, name in roles.others.items()}
+    codes = checked_codes(selection.failed)
     all_runs = []
     for name, values in responses.items():
-        others = [other for other in responses if other != name and other in response_names and other in candidates]
-        all_runs.append(
-            Runs(
-                X=X,
-                y=values,
-                response=name,
-                notes=tuple(notes),
-                selection={"inputs": chosen, "ignore": [*ignored, *others] or None, **role_names},
-                is_failure_flag=has_failure_flag and name == FAILED,
-                **roles,
-            )
+        runs = Runs(
+            X=X,
+            y=values,
+            response=name,
+            notes=roles.notes,
+            selection=roles.options_for(name, candidates),
+            is_failure_flag=has_failure_flag and name == FAILED,
+            **others,
         )
+        all_runs.append(_without_failed(runs, codes, is_named))
+    # A table that is given apart from its responses, or that the runner wrote, says what its inputs are.
+    if is_named and outputs is None and journal is None and not roles.are_inputs_stated:
+        _refuse_other_outputs(all_runs[-1], roles, table.columns)
     return all_runs
+
+
+def _with_outputs(table: pd.DataFrame, outputs: Any, wanted: Any, selection: Selection) -> tuple[pd.DataFrame, Any]:
+    """Join a second table of responses, and return the names of the wanted ones in the whole."""
+    if columns.names_of(outputs) is None:
+        outputs = pd.DataFrame(outputs).set_axis([f"V{j + 1}" for j in range(outputs.shape[1])], axis=1)
+    new_names = {}
+    if "V1" in table and outputs.columns.tolist() == [f"V{j + 1}" for j in range(outputs.shape[1])]:
+        # Neither table has names of its own, so the responses become y1, y2, ... and answer to both.
+        new_names = {name: name.replace("V", "y") for name in outputs.columns}
+        outputs = outputs.rename(columns=new_names)
+    known = list(dict.fromkeys([*table.columns, *outputs.columns, *new_names]))
+    wanted = [new_names.get(name, name) for name in find_names(wanted, known, "use as the response")]
+    return joined(table, outputs, wanted, find_names(selection.ignore, known, "ignore")), wanted
+
+
+def _refuse_other_outputs(runs: Runs, roles: Roles, all_names: pd.Index) -> None:
+    first_column = pd.DataFrame(runs.y).iloc[:, 0].infer_objects()
+    is_numeric = first_column.dtype.kind in "biuf"
+    y = first_column.to_numpy(np.float64) if is_numeric else pd.factorize(first_column)[0].astype(np.float64)
+    first_response = all_names.get_indexer(roles.responses).min()
+    n_before = int((all_names.get_indexer(roles.inputs) < first_response).sum())
+    found = find_outputs(runs.X, y, n_before)
+    if not found:
+        return
+    rest = [name for name in roles.inputs if name not in found]
+    if len(found) <= min(len(rest), _MOST_NAMES_TO_TYPE) or len(found) <= 3:
+        leave_out = option("ignore", [*roles.ignored, *found])
+    elif len(rest) <= _MOST_NAMES_TO_TYPE:
+        leave_out = option("inputs", rest)
+    else:
+        leave_out = f"their names, or a pattern with * that fits them, to {option('ignore')}"
+    names = listed(found, _MOST_NAMES_TO_TYPE)
+    raise InputError(
+        f"These look like outputs, since they follow from the other columns: {names}. Ranked as inputs, they would "
+        f"hide the real ones. To leave them out, pass {leave_out}. If they are inputs, pass {option('inputs', '*')}."
+    )
 
 
 def _without_failed(runs: Runs, codes: list[Code] | None, is_named: bool) -> Runs:
     if codes is not None:
         runs = replace(runs, selection=runs.selection | {"failed": codes})
-    y = pd.DataFrame(runs.y)
-    marks = [*(codes or []), *([np.inf, -np.inf] if is_named else [])]
-    failed = (y.isin(marks) | (y.isna() & is_named)).any(axis=1).to_numpy()
-    if not failed.any() or len(failed) != runs.X.shape[0]:
+    n_rows = runs.X.shape[0]
+    if len(runs.y) != n_rows or n_rows == 0:
+        return runs  # which is refused when the problem is checked
+    failed, notes = find_failed(runs.X, runs.y, runs.response, codes, is_named)
+    runs = replace(runs, notes=(*notes, *runs.notes))
+    if not failed.any():
         return runs
-    if failed.all():
-        raise InputError(f"The response '{runs.response}' is empty in every row.")
     row_labels = columns.row_labels_of(runs.X)
-    labels = tuple(row_labels[failed].tolist())
-    where = columns.row_noun(row_labels) + ("s" if len(labels) > 1 else "")
-    note = f"Left out {counted(len(labels), 'failed run')}, with no value of {runs.response}: {where} {listed(labels)}."
-    region = where_runs_fail(runs.X, failed) if isinstance(runs.X, pd.DataFrame) else []
-    kept = {name: _rows(getattr(runs, name), ~failed) for name in ("X", "y", *_ROLES)}
-    return replace(runs, failed=labels, notes=(Note(note), *region, *runs.notes), **kept)
+    own_labels = row_labels if isinstance(runs.X, pd.DataFrame) else None
+    kept = {name: _rows(getattr(runs, name), name, ~failed, own_labels) for name in ("y", *OTHER_ROLES)}
+    return replace(runs, X=runs.X[~failed], failed=tuple(row_labels[failed].tolist()), **kept)
 
 
-def _rows(values: Any, kept: Bools) -> Any:
-    if values is None or values is False:
+def _rows(values: Any, name: str, kept: Bools, row_labels: pd.Index | None) -> Any:
+    """Keep some rows of what has a value for each run. A wrong length or order would not show once they are cut."""
+    if values is None or np.ndim(values) == 0:
         return values
-    return values[kept] if hasattr(values, "shape") else np.asarray(values)[kept]
+    if len(values) != len(kept):
+        raise InputError(f"X has {len(kept)} rows, failed runs included, but {name} has {len(values)}.")
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        return np.asanyarray(values)[kept]
+    if row_labels is not None and is_reordered(row_labels, values.index):
+        raise InputError(
+            f"X and {name} have the same index labels in another order. Use {name}.loc[X.index] to match them by "
+            f"label, or {name}.to_numpy() to match them by position."
+        )
+    return values[kept].infer_objects()

@@ -1,13 +1,20 @@
+import io
 import json
+import os
 import subprocess
 import sys
+from dataclasses import fields
 
 import numpy as np
 import pytest
+import typer
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import pyglmsens as gs
 from pyglmsens.cli import app
+from pyglmsens.cli.options import ReadingFlags, RunFlags, TermFlags
+from pyglmsens.cli.shell import exit_unless_passed, guarded
 
 
 @pytest.fixture
@@ -98,3 +105,48 @@ def test_a_family_ranks_what_makes_runs_fail(analyze, runs):
     for done in (labelled, timed):
         first = json.loads(done.stdout)["ranking"][0]
         assert (first["name"], first["effect"] > 0) == ("x1", True)
+
+
+def test_a_failure_code_is_explained_in_flags_that_work(analyze, runs):
+    table = runs[0].assign(y=runs[1].mask(runs[1].index < 4, -999))
+    stopped = analyze(table, "-y", "y")
+    assert stopped.exit_code == 2
+    for flags, n_runs in (("--failed -999", 56), ("--failed none", 60)):
+        assert flags in stopped.stderr
+        assert f"{n_runs} runs" in analyze(table, "-y", "y", *flags.split()).stdout
+
+
+def test_commands_that_read_runs_share_their_flags():
+    commands = get_command(app).commands
+    shared = {field.name for group in (RunFlags, ReadingFlags, TermFlags) for field in fields(group)}
+    assert {"failed", "blocks", "responses", "sep", "degree"} <= shared
+    for name in ("analyze", "compare", "validate"):
+        assert shared <= {parameter.name for parameter in commands[name].params}
+
+
+def test_a_header_line_of_0_leaves_the_other_file_its_names(analyze, runs, tmp_path):
+    np.savetxt(tmp_path / "y.txt", runs[1])
+    done = analyze(runs[0], "--responses", str(tmp_path / "y.txt"), "-y", "V1", "--header-line", "0", "--json")
+    assert json.loads(done.stdout)["ranking"][0]["name"] == "x1"
+
+
+@pytest.mark.parametrize("flag", ["--report", "--to-r"])
+def test_a_read_only_folder_is_refused_before_the_work(analyze, runs, flag, tmp_path, monkeypatch):
+    (folder := tmp_path / "locked").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, mode, **_: path != folder)  # permissions do not bind the superuser
+    result = analyze(runs[0].assign(y=runs[1]), "-y", "y", flag, str(folder / "study"))
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "read-only" in result.stderr
+
+
+def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    guarded(lambda: print("λ", end="", flush=True))()
+    assert sys.stdout.buffer.getvalue() == "λ".encode()
+
+
+@pytest.mark.parametrize(("outcomes", "status"), [(["passed", "inconclusive"], 3), (["inconclusive", "failed"], 1)])
+def test_the_worst_validation_gives_the_exit_status(outcomes, status):
+    with pytest.raises(typer.Exit) as caught:
+        exit_unless_passed(outcomes)
+    assert caught.value.exit_code == status

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from pyglmsens.base.errors import InputError
 from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, checked, label, panel, panels, scatter
 from pyglmsens.study.comparison import Comparison
-from pyglmsens.tables.runs import find_columns
+from pyglmsens.tables.names import find_columns
 
 
 def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
