@@ -33,8 +33,12 @@ from .methods.ridge import ridge as ridge
 from .mirror.assessment import assess as assess
 from .mirror.assessment import confusion as confusion
 from .mirror.assessment import roc as roc
+from .mirror.cox import c_index as c_index
+from .mirror.cox import cox_deviance as cox_deviance
+from .mirror.cox import cox_gradient as cox_gradient
 from .mirror.glmnet import cv_glmnet as cv_glmnet
 from .mirror.glmnet import glmnet as glmnet
+from .mirror.make_x import make_x as make_x
 from .present import plots as plots
 from .results.cv import CVResult as CVResult
 from .results.fit import Fit as Fit

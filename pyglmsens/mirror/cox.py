@@ -41,8 +41,8 @@ def c_index(predictions: VectorLike, y: VectorLike, *, weights: VectorLike | Non
 
     Examples
     --------
-    >>> from pyglmsens.mirror import cox
-    >>> round(cox.c_index([3.0, 1.0, 2.0], [[1, 1], [2, 1], [3, 0]]), 3)
+    >>> import pyglmsens as gs
+    >>> round(gs.c_index([3.0, 1.0, 2.0], [[1, 1], [2, 1], [3, 0]]), 3)
     0.667
     """
     found = _checked(predictions, y, weights)
@@ -74,8 +74,8 @@ def cox_deviance(
 
     Examples
     --------
-    >>> from pyglmsens.mirror import cox
-    >>> round(cox.cox_deviance([0, 0, 0], [[1, 1], [2, 1], [3, 0]]), 3)  # 2 log(3 * 2)
+    >>> import pyglmsens as gs
+    >>> round(gs.cox_deviance([0, 0, 0], [[1, 1], [2, 1], [3, 0]]), 3)  # 2 log(3 * 2)
     3.584
     """
     found = _checked(predictions, y, weights, strata, cox_ties)
@@ -111,8 +111,8 @@ def cox_gradient(
 
     Examples
     --------
-    >>> from pyglmsens.mirror import cox
-    >>> cox.cox_gradient([0, 0], [[1, 1], [2, 0]])
+    >>> import pyglmsens as gs
+    >>> gs.cox_gradient([0, 0], [[1, 1], [2, 0]])
     array([ 0.25, -0.25])
     """
     found = _checked(predictions, y, weights, strata, cox_ties)

@@ -46,8 +46,9 @@ def make_x(
     Examples
     --------
     >>> import pandas as pd
+    >>> import pyglmsens as gs
     >>> table = pd.DataFrame({"depth": [1.0, None, 4.0], "soil": ["clay", "sand", None]})
-    >>> make_x(table, impute=True)
+    >>> gs.make_x(table, impute=True)
        depth  soilclay  soilsand
     0    1.0       1.0       0.0
     1    2.5       0.0       1.0

@@ -15,7 +15,7 @@ from pyglmsens.present.plots.effects import (
     plot_stability,
     plot_tornado,
 )
-from pyglmsens.present.plots.paths import plot_cv, plot_path, plot_stages
+from pyglmsens.present.plots.paths import plot_cv, plot_path, plot_stages, plot_survival
 from pyglmsens.present.plots.residuals import plot_distribution, plot_predictions, plot_residuals
 from pyglmsens.results.cv import CVResult
 from pyglmsens.results.fit import Fit
@@ -45,6 +45,7 @@ __all__ = [
     "plot_sobol",
     "plot_stability",
     "plot_stages",
+    "plot_survival",
     "plot_tornado",
 ]
 

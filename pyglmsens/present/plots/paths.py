@@ -24,6 +24,7 @@ _SMALL_FONT = 8
 _LONGEST_NAME = 26
 _POINTS_PER_INCH = 72
 _MOST_MARKS = 7  # along an axis
+_POINTS_PER_MARK = 45
 _WIDEST_LINEAR_RANGE = 50  # of errors, as a ratio; past it the axis is logarithmic
 
 
@@ -33,7 +34,7 @@ def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:
     positive = drawn[drawn > 0]
     if len(positive) == len(drawn):
         ax.set_xscale("log")
-        ax.xaxis.set_major_locator(_round_values(decades=np.ptp(np.log10(drawn))))
+        ax.xaxis.set_major_locator(_round_values(decades=np.ptp(np.log10(drawn)), room=_room_for_marks(ax)))
         ax.xaxis.set_major_formatter("{x:g}")
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())
     elif len(positive):
@@ -43,13 +44,22 @@ def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:
     return drawn
 
 
-def _round_values(decades: float) -> ticker.Locator:
+def _size_in_points(ax: Axes) -> Floats:
+    return np.array(ax.bbox.size) * _POINTS_PER_INCH / ax.figure.dpi
+
+
+def _room_for_marks(ax: Axes) -> int:
+    return int(np.clip(_size_in_points(ax)[0] // _POINTS_PER_MARK, 2, _MOST_MARKS))
+
+
+def _round_values(decades: float, room: int) -> ticker.Locator:
     """Choose a few labelled marks for a logarithmic axis. matplotlib's own overprint if it spans under a decade."""
     if decades < 0.7:
-        return ticker.MaxNLocator(4, steps=[1, 2, 5, 10])
-    if decades < 2:
-        return ticker.LogLocator(subs=(1, 2, 5), numticks=_MOST_MARKS)
-    return ticker.LogLocator(numticks=_MOST_MARKS)
+        return ticker.MaxNLocator(max(room - 3, 2), steps=[1, 2, 5, 10])
+    for leading_digits in (1, 2, 5), (1, 3):
+        if decades * len(leading_digits) <= room - 1:
+            return ticker.LogLocator(subs=leading_digits, numticks=_MOST_MARKS)
+    return ticker.LogLocator(numticks=room + 1)
 
 
 def _count_nonzero(ax: Axes, x: Floats, df: Ints) -> None:
@@ -57,7 +67,7 @@ def _count_nonzero(ax: Axes, x: Floats, df: Ints) -> None:
     if ax.get_xscale() == "symlog":
         return  # a secondary axis cannot follow the scale of a path that reaches 0
     places = np.log(x) if ax.get_xscale() == "log" else x
-    least_gap = np.ptp(places) / _MOST_MARKS
+    least_gap = np.ptp(places) / _room_for_marks(ax)
     marks: list[int] = []
     for point in np.argsort(places, kind="stable"):
         if not marks or places[point] - places[marks[-1]] > least_gap:
@@ -73,7 +83,7 @@ def _legend_above_curves(ax: Axes, handles: Sequence[Artist], names: Sequence[st
 
     Inside the axes, it cannot be cut off by a figure that the caller laid out.
     """
-    width, height = np.array(ax.bbox.size) * _POINTS_PER_INCH / ax.figure.dpi
+    width, height = _size_in_points(ax)
     column_width = _SMALL_FONT * (0.6 * max(map(len, names)) + 3)  # its letters, and the sample of its line
     n_columns = int(np.clip(width // column_width, 1, len(names)))
     n_rows = math.ceil(len(names) / n_columns)
@@ -301,7 +311,7 @@ def plot_survival(curves: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> import pyglmsens as gs
     >>> time_and_status = [[9, 0], [7, 1], [8, 1], [3, 1], [2, 1]]
     >>> path = gs.glmnet([[1], [2], [3], [4], [5]], time_and_status, family="cox", lambdas=[0.2])
-    >>> len(plot_survival(path.survfit([[1], [4]], s=0.2)).lines)
+    >>> len(gs.plots.plot_survival(path.survfit([[1], [4]], s=0.2)).lines)
     2
     """
     ax = panel(ax)
