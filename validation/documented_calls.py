@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyglmsens as gs
+from pyglmsens.present import plots
 
 COUNTERPARTS: dict[str, list[Callable[..., object]]] = {
     "glmnet": [gs.glmnet],
@@ -25,7 +26,7 @@ COUNTERPARTS: dict[str, list[Callable[..., object]]] = {
     "coef": [gs.CVResult.coef],
     "predict": [gs.CVResult.predict],
     "survfit": [gs.CVResult.survfit],
-    "plot": [gs.plots.plot_path, gs.plots.plot_cv, gs.plots.plot_survival],
+    "plot": [plots.plot_path, plots.plot_cv, plots.plot_survival],
     "assess.glmnet": [gs.assess],
     "confusion.glmnet": [gs.confusion],
     "roc.glmnet": [gs.roc],
@@ -43,8 +44,6 @@ RESPELT = {
     "beta": "predictions",  # as X @ beta
     "na.impute": "impute",
     "parallel": "n_jobs",
-    "label": "named",
-    "type.coef": "response",
     "type": "type_measure",  # R completes the name
 }
 NOT_NEEDED = {

@@ -182,7 +182,7 @@ def confusion(
     fit, X, y, s, gamma, offset
         As for :func:`assess`.
     family : "binomial" or "multinomial"
-        For predictions; binomial by default.
+        For predictions. By default, binomial unless they have three axes.
 
     Returns
     -------
@@ -198,7 +198,8 @@ def confusion(
     fail          1     0
     pass          1     1
     """
-    found = _predictions(fit, X, y, family=family, default_family="binomial", s=s, gamma=gamma, offset=offset)
+    likeliest = "multinomial" if getattr(fit, "ndim", None) == 3 else "binomial"
+    found = _predictions(fit, X, y, family=family, default_family=likeliest, s=s, gamma=gamma, offset=offset)
     rows, true, counts = found.observed_classes()
     labels = pd.Index(found.family.classes)
     tables = []

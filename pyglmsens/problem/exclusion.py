@@ -63,6 +63,8 @@ def _marked(chosen: Any, inputs: Inputs) -> Bools:
     marked = np.zeros(len(inputs.input_of_column), np.bool_)
     if chosen is None:
         return marked
+    if isinstance(chosen, np.ndarray) or (isinstance(chosen, tuple) and len(chosen) == 1):
+        chosen = np.ravel(chosen).tolist()  # np.where gives a tuple, and a sparse matrix's sums a row
     keys = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
     if infer_dtype(keys) == "boolean":
         if len(keys) not in (inputs.count, len(marked)):

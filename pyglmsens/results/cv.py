@@ -54,7 +54,7 @@ def _rule(name: str, option: str, prefix: str) -> str:
     return choice(name.replace("_", "."), option, known).removeprefix(f"{prefix}.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RelaxedCurves:
     """The held-out loss of each mix of the penalised fit (gamma 1) and its refit (gamma 0).
 
@@ -75,6 +75,11 @@ class RelaxedCurves:
     cvm: Floats
     cvsd: Floats
     measure: Measure
+
+    def __repr__(self) -> str:
+        names = ("gamma_min", "lambda_min", "gamma_1se", "lambda_1se")
+        choices = (f"{name}={getattr(self, name):.4g}" for name in names)
+        return f"RelaxedCurves({', '.join(choices)})"
 
     def index(self, rule: str) -> tuple[int, int]:
         """Return the positions of gamma and lambda. As in R, ties go to the largest lambda, then the largest gamma."""
@@ -119,8 +124,8 @@ class CVResult(Result):
         The strongest penalty with the least loss, and the strongest within one standard error of that.
     index_min, index_1se : int
         Their 0-based positions.
-    measure
-        The loss, whose ``name`` is R's.
+    name : str
+        What the loss is called.
     foldid : (n,) array
         Each row's fold, from 1.
     seed : int
@@ -155,6 +160,10 @@ class CVResult(Result):
     @property
     def lambdas(self) -> Floats:
         return self.fit.lambdas
+
+    @property
+    def name(self) -> str:
+        return self.measure.name
 
     @property
     def nzero(self) -> Ints:

@@ -305,6 +305,8 @@ class GlmnetPath(Result):
         whole = self._mixed(gamma)
         if s is None:
             return whole
+        if isinstance(s, str):
+            raise InputError(f"s must be numbers. A name such as {s!r} needs the result of cv_glmnet.")
         wanted = checked_lambdas(s, "s")
         if exact and not np.isin(wanted, self.lambdas).all():
             merged = np.unique(np.append(self.lambdas, wanted))[::-1].copy()

@@ -63,7 +63,7 @@ def test_multinomial_predictions_give_the_table_of_r():
         eta=eta,
         y=y,
     )
-    assert_array_equal(gs.confusion(eta, y=y, family="multinomial")[1], theirs)
+    assert_array_equal(gs.confusion(eta, y=y)[1], theirs)
     assert_array_equal(gs.confusion(eta[..., 1], y=y, family="multinomial"), theirs)
 
 

@@ -87,6 +87,7 @@ def test_exclude_takes_names_positions_flags_and_functions_alike(runs):
         is_x2,
         pd.Series(is_x2, X.columns)[::-1],
         lambda X: X.columns == "x2",
+        lambda X, **others: np.where(X.columns == "x2"),
         lambda X, y, name="x2": [name],
         lambda X, y, weights: X.corrwith(pd.Series(y)).idxmin(),
         lambda *data: len(data) - 2,

@@ -51,12 +51,12 @@ def test_a_path_is_drawn_against_the_norm_or_the_deviance_at_any_gamma(runs):
     assert_array_equal(by_deviance.get_xydata().T, [fit.dev_ratio, fit.beta[0]])
 
 
-def test_one_class_of_several_can_be_drawn(runs):
+def test_each_class_can_have_its_own_panel(runs):
     X, y = runs
     fit = gs.glmnet(X, pd.qcut(y, 3, ["low", "middle", "high"]), family="multinomial", lambdas=[0.2, 0.1])
-    assert_array_equal(drawn(lambda ax: fit.plot(ax=ax, response="high")).lines[0].get_ydata(), fit.beta[2, 0])
-    with pytest.raises(gs.InputError, match="'low', 'middle', 'high'"):
-        fit.plot(response="top")
+    high = fit.plot(ax=Figure().subplots(3), type_coef="coef", label=False)[2]
+    assert_array_equal(high.lines[0].get_ydata(), fit.beta[2, 0])
+    assert (high.get_ylabel(), high.get_legend()) == ("Coefficient for high", None)
 
 
 def test_survival_is_drawn_in_steps_from_certainty():

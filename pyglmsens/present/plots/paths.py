@@ -1,12 +1,10 @@
 """Coefficient paths, cross-validation curves and survival curves, as glmnet users know them."""
 
-import math
 from collections.abc import Hashable, Sequence
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -14,133 +12,54 @@ from matplotlib.collections import LineCollection
 from pyglmsens.adaptive.fit import AdaptiveFit
 from pyglmsens.base import checks
 from pyglmsens.base.arrays import Floats, Ints
-from pyglmsens.base.errors import InputError
-from pyglmsens.base.words import listed
-from pyglmsens.present.plots.canvas import COLOURS, GREY, RED, checked, label, panel, panels
+from pyglmsens.present.plots import canvas
+from pyglmsens.present.plots.canvas import COLOURS, GREY, RED, checked, panel, panels
+from pyglmsens.present.plots.path_axes import lambda_axis, legend_above_curves, show_nonzero
 from pyglmsens.results.cv import CVResult, RelaxedCurves
 from pyglmsens.results.path import GlmnetPath
 
-_SMALL_FONT = 8
 _LONGEST_NAME = 26
-_POINTS_PER_INCH = 72
-_MOST_MARKS = 7  # along an axis
-_POINTS_PER_MARK = 45
+_PANEL_SIZE = (6.4, 4.2)
 _WIDEST_LINEAR_RANGE = 50  # of errors, as a ratio; past it the axis is logarithmic
-
-
-def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:
-    """Set up an axis along which the penalty falls, and return the lambdas as they can be drawn on it."""
-    drawn = np.where(np.isfinite(lambdas), lambdas, 0.0)
-    positive = drawn[drawn > 0]
-    if len(positive) == len(drawn):
-        ax.set_xscale("log")
-        ax.xaxis.set_major_locator(_round_values(decades=np.ptp(np.log10(drawn)), room=_room_for_marks(ax)))
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter(ticker.NullFormatter())
-    elif len(positive):
-        ax.set_xscale("symlog", linthresh=positive.min())
-    ax.xaxis.set_inverted(True)
-    ax.set_xlabel("λ")
-    return drawn
-
-
-def _size_in_points(ax: Axes) -> Floats:
-    return np.array(ax.bbox.size) * _POINTS_PER_INCH / ax.figure.dpi
-
-
-def _room_for_marks(ax: Axes) -> int:
-    return int(np.clip(_size_in_points(ax)[0] // _POINTS_PER_MARK, 2, _MOST_MARKS))
-
-
-def _round_values(decades: float, room: int) -> ticker.Locator:
-    """Choose a few labelled marks for a logarithmic axis. matplotlib's own overprint if it spans under a decade."""
-    if decades < 0.7:
-        return ticker.MaxNLocator(max(room - 3, 2), steps=[1, 2, 5, 10])
-    for leading_digits in (1, 2, 5), (1, 3):
-        if decades * len(leading_digits) <= room - 1:
-            return ticker.LogLocator(subs=leading_digits, numticks=_MOST_MARKS)
-    return ticker.LogLocator(numticks=room + 1)
-
-
-def _count_nonzero(ax: Axes, x: Floats, df: Ints) -> None:
-    """Show the number of nonzero coefficients along the top, at points that are far enough apart to read."""
-    if ax.get_xscale() == "symlog":
-        return  # a secondary axis cannot follow the scale of a path that reaches 0
-    places = np.log(x) if ax.get_xscale() == "log" else x
-    least_gap = np.ptp(places) / _room_for_marks(ax)
-    marks: list[int] = []
-    for point in np.argsort(places, kind="stable"):
-        if not marks or places[point] - places[marks[-1]] > least_gap:
-            marks.append(point)
-    top = ax.secondary_xaxis("top")
-    top.set_xticks(x[marks], [str(count) for count in df[marks]], fontsize=_SMALL_FONT)
-    top.set_xticks([], minor=True)
-    top.set_xlabel("Nonzero coefficients", fontsize=_SMALL_FONT)
-
-
-def _legend_above_curves(ax: Axes, handles: Sequence[Artist], names: Sequence[str]) -> float:
-    """Make room for a legend at the top of the axes, and return the share of the height that is left below it.
-
-    Inside the axes, it cannot be cut off by a figure that the caller laid out.
-    """
-    width, height = _size_in_points(ax)
-    column_width = _SMALL_FONT * (0.6 * max(map(len, names)) + 3)  # its letters, and the sample of its line
-    n_columns = int(np.clip(width // column_width, 1, len(names)))
-    n_rows = math.ceil(len(names) / n_columns)
-    below = max(0.5, 1 - _SMALL_FONT * (1.7 * n_rows + 1.2) / height)
-
-    scale = ax.yaxis.get_transform()
-    bottom, top = scale.transform(ax.get_ylim())
-    ax.set_ylim(*scale.inverted().transform([bottom, bottom + (top - bottom) / below]))
-    legend = ax.legend(
-        handles,
-        names,
-        loc="upper left",
-        ncols=n_columns,
-        fontsize=_SMALL_FONT,
-        frameon=False,
-        handlelength=1.4,
-        handletextpad=0.5,
-        columnspacing=1.0,
-    )
-    legend.set_in_layout(False)
-    return below
 
 
 @checked
 def plot_path(
     path: GlmnetPath,
     *,
-    ax: Axes | None = None,
+    ax: Axes | Sequence[Axes] | None = None,
     xvar: str = "lambda",
     gamma: float = 1.0,
-    response: Hashable | None = None,
+    type_coef: str = "2norm",
+    label: bool = True,
     named: int = 6,
     scales: Floats | None = None,
     leaders: Ints | None = None,
-) -> Axes:
+) -> Axes | list[Axes]:
     """Draw each coefficient along a path. This is ``path.plot()``.
 
     Parameters
     ----------
     path : GlmnetPath
-    ax : Axes, optional
+    ax : Axes, or one for each panel, optional
     xvar : "lambda", "norm" or "dev"
         What to draw against: lambda, the coefficients' L1 norm, or the share of the deviance explained.
     gamma : float
         In a relaxed fit, the mix of the penalised coefficients (1) and their refit (0).
-    response : label, optional
-        One class or response to draw. By default a column's curve is the length of its coefficients for all.
+    type_coef : "2norm" or "coef"
+        With several classes or responses: the length of each column's coefficients, or a panel for each class.
+    label : bool
+        Whether a legend names the coloured curves.
     named : int
-        How many curves to colour and name: those that end largest. The others are grey.
+        How many curves to colour: those that end largest. The others are grey.
     scales : (p,) array, optional
         The columns' standard deviations, to draw effects in place of coefficients.
     leaders : positions, optional
-        The columns to colour and name, in place of the largest.
+        The columns to colour, in place of the largest.
 
     Returns
     -------
-    Axes
+    Axes, or a list of them if there are several panels
 
     Examples
     --------
@@ -150,48 +69,55 @@ def plot_path(
     'Share of the deviance explained'
     """
     checks.choice(xvar, "xvar", ("lambda", "norm", "dev"))
+    checks.choice(type_coef, "type_coef", ("2norm", "coef"))
     beta = path.solutions(gamma=gamma).beta
-    curves, quantity = _coefficient_curves(path, beta, response)
     if scales is not None:
-        curves = curves * scales[:, None]
-        quantity = "Effect of one standard deviation"
-
-    ax = panel(ax)
-    if xvar == "lambda":
-        x = lambda_axis(ax, path.lambdas)
-    elif xvar == "norm":
-        x = np.abs(beta).reshape(-1, beta.shape[-1]).sum(axis=0)
-        ax.set_xlabel("L1 norm of the coefficients")
-    else:
-        x = path.dev_ratio
-        ax.set_xlabel("Share of the deviance explained")
-
-    moving = np.flatnonzero(curves.any(axis=1))
-    if leaders is None:
-        leaders = moving[np.argsort(-np.abs(curves[moving, -1]), kind="stable")][:named]
-    rest = [np.column_stack([x, curves[j]]) for j in np.setdiff1d(moving, leaders)]
-    ax.add_collection(LineCollection(rest, colors=GREY, linewidths=0.6, alpha=0.6), autolim=False)
-    ax.update_datalim([(x.min(), curves.min()), (x.max(), curves.max())])
-    lines = [ax.plot(x, curves[j], color=colour)[0] for j, colour in zip(leaders, cycle(COLOURS))]
-    ax.autoscale_view()
-    ax.set_ylabel(quantity)
-    _count_nonzero(ax, x, path.df)
-    if lines:
-        _legend_above_curves(ax, lines, [label(path.names[j], _LONGEST_NAME) for j in leaders])
-    return ax
-
-
-def _coefficient_curves(path: GlmnetPath, beta: Floats, response: Hashable | None) -> tuple[Floats, str]:
-    """Return a curve for each column, and what the curves show."""
+        beta = beta * scales[:, None]
+    quantity = "Coefficient" if scales is None else "Effect of one standard deviation"
     if not path.family.has_several_predictors:
-        if response is not None:
-            raise InputError("response has a meaning only for a fit with coefficients for each class or response.")
-        return beta, "Coefficient"
-    if response is None:
-        return np.linalg.norm(beta, axis=0), "Length of coefficients"
-    if response not in path.classes:
-        raise InputError(f"response cannot be {response!r}. Choose from: {listed(map(repr, path.classes))}.")
-    return beta[path.classes.index(response)], f"Coefficient for {label(response)}"
+        shown = [(quantity, beta)]
+    elif type_coef == "2norm":
+        shown = [("Length of coefficients", np.linalg.norm(beta, axis=0))]
+    else:
+        shown = [(f"{quantity} for {canvas.label(name)}", own) for name, own in zip(path.classes, beta, strict=True)]
+
+    width, height = _PANEL_SIZE
+    axes = panels(ax, len(shown), 1, (width, height * len(shown)))
+    for one, (title, curves) in zip(axes, shown, strict=True):
+        x = _path_axis(one, xvar, path, beta)
+        coloured = _largest(curves, named) if leaders is None else leaders
+        lines = _draw_curves(one, x, curves, coloured)
+        one.set_ylabel(title)
+        show_nonzero(one, x, np.count_nonzero(curves, axis=0))
+        if lines and label:
+            legend_above_curves(one, lines, [canvas.label(path.names[j], _LONGEST_NAME) for j in coloured])
+    return axes[0] if len(axes) == 1 else axes
+
+
+def _path_axis(ax: Axes, xvar: str, path: GlmnetPath, beta: Floats) -> Floats:
+    if xvar == "lambda":
+        return lambda_axis(ax, path.lambdas)
+    if xvar == "norm":
+        ax.set_xlabel("L1 norm of the coefficients")
+        return np.abs(beta).reshape(-1, beta.shape[-1]).sum(axis=0)
+    ax.set_xlabel("Share of the deviance explained")
+    return path.dev_ratio
+
+
+def _largest(curves: Floats, count: int) -> Ints:
+    moving = np.flatnonzero(curves.any(axis=1))
+    return moving[np.argsort(-np.abs(curves[moving, -1]), kind="stable")][:count]
+
+
+def _draw_curves(ax: Axes, x: Floats, curves: Floats, coloured: Ints) -> list[Artist]:
+    """Draw every curve that leaves zero, and return the coloured ones."""
+    grey = np.setdiff1d(np.flatnonzero(curves.any(axis=1)), coloured)
+    segments = [np.column_stack([x, curves[j]]) for j in grey]
+    ax.add_collection(LineCollection(segments, colors=GREY, linewidths=0.6, alpha=0.6), autolim=False)
+    ax.update_datalim([(x.min(), curves.min()), (x.max(), curves.max())])
+    lines: list[Artist] = [ax.plot(x, curves[j], color=colour)[0] for j, colour in zip(coloured, cycle(COLOURS))]
+    ax.autoscale_view()
+    return lines
 
 
 @checked
@@ -236,10 +162,10 @@ def plot_cv(cv: CVResult, *, ax: Axes | None = None, se_bands: bool = True) -> A
     if 0 < _WIDEST_LINEAR_RANGE * cv.cvm.min() < cv.cvm.max():
         ax.set_yscale("log")
     ax.set_ylabel(cv.measure.name)
-    _count_nonzero(ax, lambdas, cv.nzero)
+    show_nonzero(ax, lambdas, cv.nzero)
 
     handles += marks
-    below = _legend_above_curves(ax, handles, [str(handle.get_label()) for handle in handles])
+    below = legend_above_curves(ax, handles, [str(handle.get_label()) for handle in handles])
     for mark in marks:
         mark.set_ydata([0, below])
     return ax
@@ -324,11 +250,11 @@ def plot_survival(curves: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="Time", ylabel="Chance of no event so far", xlim=(0, None), ylim=(0, 1.02))
     ax.set_yticks(np.linspace(0, 1, 6))
     if len(lines) > 1:
-        _legend_above_curves(ax, named, [_curve_name(name) for name in curves.columns[: len(named)]])
+        legend_above_curves(ax, named, [_curve_name(name) for name in curves.columns[: len(named)]])
     return ax
 
 
 def _curve_name(column: Hashable) -> str:
     if isinstance(column, tuple) and isinstance(column[0], float):
-        return label(f"{column[-1]}, λ {column[0]:.3g}", _LONGEST_NAME)
-    return label(column, _LONGEST_NAME)
+        return canvas.label(f"{column[-1]}, λ {column[0]:.3g}", _LONGEST_NAME)
+    return canvas.label(column, _LONGEST_NAME)
