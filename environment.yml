@@ -13,11 +13,12 @@ dependencies:
   - numba
   - numpy
   - pandas
+  - psutil
   - pyarrow
-  - rich
   - scikit-learn
   - scipy
   - statsmodels
   - threadpoolctl
+  - tqdm
   - typer
   - pip

@@ -14,6 +14,7 @@ from .base.errors import RUnavailableError as RUnavailableError
 from .estimators import AdaptiveLasso as AdaptiveLasso
 from .estimators import GlmnetClassifier as GlmnetClassifier
 from .estimators import GlmnetRegressor as GlmnetRegressor
+from .experiment.command import Command as Command
 from .experiment.finite_differences import finite_difference_coefficients as finite_difference_coefficients
 from .experiment.finite_differences import finite_difference_design as finite_difference_design
 from .experiment.runner import run as run

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pyglmsens import __version__
-from pyglmsens.cli import analyze, compare, sample, validate
+from pyglmsens.cli import analyze, compare, run, sample, validate
 from pyglmsens.cli.shell import guarded
 
 app = typer.Typer(
@@ -15,7 +15,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (analyze.demo, analyze.analyze, validate.validate, sample.sample, compare.compare, validate.doctor):
+_COMMANDS = (
+    analyze.demo,
+    sample.sample,
+    run.run,
+    analyze.analyze,
+    validate.validate,
+    compare.compare,
+    validate.doctor,
+)
+for command in _COMMANDS:
     app.command()(guarded(command))
 
 

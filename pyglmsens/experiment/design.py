@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.output import FilePath
-from pyglmsens.experiment.distributions import SWITCHES
 from pyglmsens.problem.columns import as_table, names_of
 from pyglmsens.tables.files import read_table
 from pyglmsens.tables.provenance import from_files, provenance_of
 
 DesignLike: TypeAlias = pd.DataFrame | ArrayLike | FilePath
 
+SWITCHES = {"true": True, "false": False}
 _MORE_THAN_A_NUMBER = r"0\d+|.*%"  # such as 007 and 10%
 
 

@@ -9,10 +9,9 @@ from scipy import stats
 
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.words import suggestion
+from pyglmsens.experiment.design import SWITCHES
 from pyglmsens.experiment.marginals import Description, Frozen, Level
 from pyglmsens.tables.numbers import read_number
-
-SWITCHES = {"true": True, "false": False}
 
 
 def _lognormal(*, mean: float, sd: float) -> Frozen:

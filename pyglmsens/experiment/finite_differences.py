@@ -14,7 +14,8 @@ from pyglmsens.base.output import FilePath
 from pyglmsens.base.words import listed
 from pyglmsens.experiment.space import InputSpace, NumbersByName
 from pyglmsens.problem.problem import check_problem
-from pyglmsens.surrogate.terms import make_terms, significant
+from pyglmsens.surrogate.listing import TermOptions, list_terms
+from pyglmsens.surrogate.terms import significant
 from pyglmsens.tables.runs import Selection, select_response
 
 _CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
@@ -95,7 +96,7 @@ def finite_difference_coefficients(
         raise InputError("Finite differences need a response for every run. Retry those that failed.")
     problem = check_problem(runs.X, runs.y)
     n_inputs = problem.n_columns
-    terms = make_terms(problem, 2, n_inputs > 1, problem.X[0])
+    terms = list_terms(problem, TermOptions(degree=2, interactions=n_inputs > 1, nominal=problem.X[0]))
     steps = _steps_of(problem.X)
     if problem.y[0] == 0:
         raise InputError("The nominal response is 0, so a relative change is undefined.")

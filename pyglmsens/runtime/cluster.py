@@ -1,13 +1,18 @@
-"""Tasks on a Dask cluster, through joblib, wherever ``joblib.parallel_config(backend="dask")`` is in force."""
+"""Tasks on a Dask cluster, wherever ``joblib.parallel_config(backend="dask")`` is in force.
+
+That setting names the client. Tasks go straight to it, since joblib would run them here if the cluster had only one
+thread, and would wait for ever for one that Dask has given up on.
+"""
 
 import logging
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
+import cloudpickle
 import joblib
 from joblib.parallel import get_active_backend
 
@@ -18,10 +23,15 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _CONNECTION_SECONDS = 10
+_HAD_WORKERS: WeakSet[object] = WeakSet()  # the clients whose workers, if there are none now, are restarting
 
 
-class WorkerDiedError(ClusterError, BrokenExecutor):
-    """Every worker that tried a task died."""
+class _Parcel(Generic[Item]):
+    """An item that Dask passes on as it is. It would search a tuple, a list or a dataclass for keys and tasks."""
+
+    def __init__(self, position: int, item: Item) -> None:
+        self.position = position
+        self.item = item
 
 
 @contextmanager
@@ -36,37 +46,107 @@ def connected(address: str | None) -> Iterator[None]:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # our own errors say it without a traceback
         client = Client(address, timeout=_CONNECTION_SECONDS)
     except ImportError:
-        raise ClusterError("A cluster needs Dask: pip install 'dask[distributed]'.") from None
+        raise ClusterError('A cluster needs Dask: pip install "dask[distributed]".') from None
     except (OSError, ValueError) as error:
         raise ClusterError(f"No Dask scheduler answers at '{address}' ({error}). Check the address.") from error
     with client, joblib.parallel_config(backend="dask"):
         yield
 
 
+def _backend() -> Any:
+    return get_active_backend()[0]
+
+
 def is_active() -> bool:
-    return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
+    return type(_backend()).__name__ == "DaskDistributedBackend"
 
 
 def has_threaded_workers() -> bool:
-    return max(get_active_backend()[0].client.nthreads().values(), default=1) > 1
+    return max(_backend().client.nthreads().values(), default=1) > 1
 
 
-def _backend() -> Any:
-    """Return a backend like the user's, with two of joblib's habits corrected."""
-    given = get_active_backend()[0]
+def as_finished(
+    task: Callable[[Item], Outcome], items: Iterable[Item], if_deadly: Callable[[Item], Outcome] | None = None
+) -> Generator[tuple[int, Outcome], None, None]:
+    """Yield each item's position and outcome as it ends. The task, with the data it holds, reaches a worker once.
 
-    class Backend(type(given)):  # type: ignore[misc]
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            # For a cluster of one thread joblib would do the work here, where the simulator may not be installed.
-            return max(2, super().effective_n_jobs(n_jobs))
+    ``if_deadly`` gives the outcome of an item that kills every worker it reaches. Without it, that is an error.
+    """
+    backend = _backend()
+    parcels = [_Parcel(position, item) for position, item in enumerate(items)]
+    with _in_our_words(), _shared(backend.client, task) as shared:
+        _require_workers(backend)
+        suspects = yield from _attempt(backend, shared, parcels)
+        # Dask blames a worker's death on all the tasks that it held, so each is tried alone.
+        for suspect in suspects:
+            if (yield from _attempt(backend, shared, [suspect])):
+                if if_deadly is None:
+                    raise ClusterError("A task killed every worker that tried it. Give the workers more memory.")
+                yield suspect.position, if_deadly(suspect.item)
 
-        def submit(self, func: Any, callback: Any = None) -> Any:
-            # joblib would wait for ever for a task that Dask has given up on.
-            future = super().submit(func, callback)
-            future.add_done_callback(lambda ended: ended.exception() and callback(ended.exception()))
-            return future
 
-    return Backend(client=given.client, wait_for_workers_timeout=given.wait_for_workers_timeout, **given.submit_kwargs)
+@contextmanager
+def _in_our_words() -> Iterator[None]:
+    try:
+        yield
+    except CancelledError as error:
+        raise ClusterError("The scheduler was lost, or lacks pyglmsens. See its log, and call again.") from error
+    except ImportError as error:
+        raise ClusterError(f"A worker could not load the task ({error}). Install that for every worker.") from error
+
+
+@contextmanager
+def _shared(client: Any, task: Callable[[Item], Outcome]) -> Iterator[Any]:
+    """Yield a future of the task. Scattered data would die with its workers, but the scheduler can repeat this."""
+    try:
+        packed = cloudpickle.dumps(task)  # as bytes, so that the scheduler need not be able to import a simulator
+    except (TypeError, pickle.PicklingError) as error:
+        raise ClusterError(f"The simulator cannot be sent to a worker ({error}). Define it in a module.") from error
+    with _allowing_large_graphs():
+        shared = client.submit(_unpacked, packed, pyglmsens.__version__, pure=False)
+    try:
+        yield shared
+    finally:
+        if client.status == "running":
+            shared.cancel()  # and with it all that is still queued
+
+
+def _allowing_large_graphs() -> Any:
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+
+
+def _require_workers(backend: Any) -> None:
+    if backend.client not in _HAD_WORKERS:
+        try:
+            backend.client.wait_for_workers(1, timeout=backend.wait_for_workers_timeout or None)
+        except TimeoutError as error:
+            raise ClusterError("The cluster has no workers. Start some: dask worker ADDRESS --nthreads 1.") from error
+        _HAD_WORKERS.add(backend.client)
+
+
+def _attempt(
+    backend: Any, shared: Any, parcels: list[_Parcel[Item]]
+) -> Generator[tuple[int, Any], None, list[_Parcel[Item]]]:
+    """Yield the outcomes as they come, and return the parcels that Dask gave up on."""
+    from distributed import KilledWorker, as_completed
+
+    with _allowing_large_graphs():
+        futures = backend.client.map(_on_worker, parcels, task=shared, pure=False, **backend.submit_kwargs)
+    parcel_of = dict(zip(futures, parcels, strict=True))
+    abandoned = []
+    for future in as_completed(futures, loop=backend.client.loop):
+        try:
+            outcome, caught = future.result()
+        except KilledWorker:
+            abandoned.append(parcel_of[future])
+            continue
+        future.release()  # or Dask would make it again if its worker died
+        for warning in caught:
+            warn(str(warning), type(warning))
+        yield parcel_of[future].position, outcome
+    return abandoned
 
 
 def _unpacked(task: bytes, version: str) -> Any:
@@ -75,41 +155,6 @@ def _unpacked(task: bytes, version: str) -> Any:
     return pickle.loads(task)
 
 
-def _on_worker(task: Callable[[Any], Outcome], parcel: SimpleNamespace) -> tuple[int, Outcome, list[FitWarning]]:
+def _on_worker(parcel: _Parcel[Item], task: Callable[[Item], Outcome]) -> tuple[Outcome, list[FitWarning]]:
     with joblib.parallel_config(backend="sequential"), collected_warnings() as caught:
-        return parcel.position, task(parcel.item), caught
-
-
-def as_finished(task: Callable[[Item], Outcome], items: Iterable[Item]) -> Generator[tuple[int, Outcome], None, None]:
-    """Yield each item's position and outcome as it ends. The task, with the data it holds, reaches a worker once."""
-    import cloudpickle
-    import dask
-    from distributed import KilledWorker
-
-    backend = _backend()
-    try:
-        packed = cloudpickle.dumps(task)  # as bytes, so that the scheduler need not be able to import a simulator
-    except (TypeError, pickle.PicklingError) as error:
-        raise ClusterError(f"The simulator cannot be sent to a worker ({error}). Define it in a module.") from error
-    # Scattered data would die with the workers that hold it. The scheduler can repeat a task.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        shared = backend.client.submit(_unpacked, packed, pyglmsens.__version__, pure=False)
-    # The parcel keeps joblib from scattering an item that is an array.
-    calls = (joblib.delayed(_on_worker)(shared, SimpleNamespace(position=k, item=item)) for k, item in enumerate(items))
-    pool = joblib.Parallel(-1, backend, return_as="generator_unordered", batch_size=1)
-    try:
-        for position, outcome, caught in pool(calls):
-            for warning in caught:
-                warn(str(warning), type(warning))
-            yield position, outcome
-    except KilledWorker as error:
-        raise WorkerDiedError("A task killed every worker that tried it. Give the workers more memory.") from error
-    except TimeoutError as error:
-        raise ClusterError("The cluster has no workers. Start some with: dask worker ADDRESS --nthreads 1.") from error
-    except CancelledError as error:
-        raise ClusterError("The scheduler was lost, or lacks pyglmsens. See its log, and call again.") from error
-    except ImportError as error:
-        raise ClusterError(f"A worker could not load the task ({error}). Install that for every worker.") from error
-    finally:
-        if backend.client.status == "running":
-            shared.cancel()  # and with it all that is still queued
+        return task(parcel.item), caught

@@ -1,10 +1,14 @@
 """How kernels are compiled."""
 
+import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
 from numba.core import event
 
@@ -16,20 +20,41 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # make threads wait for each other. The fastmath flags allow vectorised sums and keep NaN and Inf meaningful.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": False}
 
-_PACKAGE = Path(__file__).parents[1]
-_SHARED_SOURCES = [
-    *sorted(_PACKAGE.glob("solvers/*.py")),
-    _PACKAGE / "families/likelihoods.py",
-    _PACKAGE / "base/arrays.py",
-    Path(__file__),
-]
-_REVISION = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED_SOURCES))
+_OURS = "pyglmsens."
+
+
+@cache
+def _source(module: str) -> bytes:
+    return Path(sys.modules[module].__file__ or "").read_bytes()
+
+
+def _compiles(module: str) -> bool:
+    return b"runtime.jit" in _source(module) or b"numba" in _source(module)
+
+
+@cache
+def _revision(module: str) -> int:
+    """Return a checksum of all that a module's kernels can be built from.
+
+    That is its source, its constants, and whichever of our modules it takes compiled functions or named tuples from.
+    """
+    revision = zlib.crc32(_source(module))
+    if module == __name__ or not _compiles(module):
+        return revision
+    for name, value in sorted(vars(sys.modules[module]).items()):
+        is_module = isinstance(value, ModuleType)
+        home = str(value.__name__ if is_module else getattr(value, "__module__", None))
+        if name.isupper() and isinstance(value, int | float | np.number | np.ndarray):
+            revision = zlib.crc32(repr(np.asarray(value).tolist()).encode(), revision)
+        elif home.startswith(_OURS) and home != module and (is_module or hasattr(value, "_fields") or _compiles(home)):
+            revision = zlib.crc32(_revision(home).to_bytes(4), revision)
+    return revision
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, with a cache beside the package or else in the home folder."""
     # numba would miss a change to a function in another file, so the cached name stands for them all.
-    function.__qualname__ += f"_{_REVISION:08x}"
+    function.__qualname__ += f"_{_revision(function.__module__):08x}"
     try:
         return njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     except RuntimeError:  # neither can be written
@@ -52,7 +77,9 @@ class _FirstCompilation(event.Listener):  # type: ignore[misc]
     how_often = "This happens once."
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("pyglmsens."):
+        # Every compilation in the process comes here, also of a user's function that has no module.
+        function = getattr(started.data["dispatcher"], "py_func", None)
+        if not self.announced and str(getattr(function, "__module__", None)).startswith(_OURS):
             self.announced = True
             announce(f"Compiling the solver for this machine, which takes some seconds. {self.how_often}")
 

@@ -2,12 +2,14 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 QUIET_SECONDS = 1.0
+_BAR = "{desc} {bar} {n}/{total}, {remaining} left"
 _ANNOUNCING = ContextVar("announcing", default=False)
 
 
@@ -35,61 +37,31 @@ def announce(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-class _TerminalBar:
-    def __init__(self) -> None:
-        from rich import console, progress
-
-        self._bar = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeRemainingColumn(),
-            console=console.Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-        )
-        self._task = self._bar.add_task("")
-        self._bar.start()
-
-    def show(self, label: str, done: int, total: int) -> None:
-        self._bar.update(self._task, description=label, completed=done, total=total)
-
-    def close(self) -> None:
-        self._bar.stop()
-
-
-class _NotebookBar:
-    """Plain HTML, because rich's live display needs ipywidgets."""
-
-    def __init__(self) -> None:
-        from IPython.display import display
-
-        self._handle: Any = display({"text/plain": ""}, raw=True, display_id=True)
-
-    def show(self, label: str, done: int, total: int) -> None:
-        html = f'{label} <progress value="{done}" max="{total}"></progress> {done}/{total}'
-        self._handle.update({"text/html": html, "text/plain": f"{label} {done}/{total}"}, raw=True)
-
-    def close(self) -> None:
-        self._handle.update({"text/plain": ""}, raw=True)
-
-
 class Progress:
-    """A bar that appears once the work has proved slow, and leaves no trace."""
+    """A bar that appears once the work has proved slow, and leaves no trace. Quick calls never load tqdm."""
 
     def __init__(self) -> None:
-        self._next_update = time.monotonic() + QUIET_SECONDS
-        self._bar: _TerminalBar | _NotebookBar | None = None
+        self._quiet_until = time.monotonic() + QUIET_SECONDS
+        self._bar: Any = None
+        self._stage: tuple[str, int] | None = None
 
     def update(self, label: str, done: int, total: int) -> None:
-        if time.monotonic() < self._next_update:
+        if time.monotonic() < self._quiet_until or not (_in_terminal() or _in_notebook()):
             return
-        self._next_update = time.monotonic() + 0.1
-        if self._bar is None:
-            self._bar = _NotebookBar() if _in_notebook() else _TerminalBar() if _in_terminal() else None
-        if self._bar is not None:
-            self._bar.show(label, done, total)
+        if (label, total) != self._stage or done < self._bar.n:
+            self.close()
+            self._stage = (label, total)
+            self._bar = _new_bar(label, done, total)
+        self._bar.update(done - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def _new_bar(label: str, done: int, total: int) -> Any:
+    # In a notebook without ipywidgets, tqdm warns and then draws its bar as text.
+    with warnings.catch_warnings(action="ignore"):
+        from tqdm.auto import tqdm
+
+    return tqdm(desc=label, initial=done, total=total, leave=False, miniters=0, bar_format=_BAR)

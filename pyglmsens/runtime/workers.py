@@ -2,42 +2,49 @@
 
 import multiprocessing
 import os
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import ContextDecorator, closing, contextmanager
-from contextvars import copy_context
+from contextlib import closing, contextmanager
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from pyglmsens.base.arrays import Ints
 from pyglmsens.base.checks import whole_number
 from pyglmsens.base.errors import InputError
+from pyglmsens.base.notes import option
 from pyglmsens.runtime import cluster
+from pyglmsens.runtime.blas import serial_blas
+from pyglmsens.runtime.interrupts import stopping_on_interrupt
 from pyglmsens.runtime.progress import Progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# With fewer cells of data than this, threads cost more than they save, and no task is long enough to delay Ctrl-C.
-SMALLEST_THREADED_JOB = 20_000
-_TURN_SECONDS = 0.05  # after this long, a call lets those of other threads use the pool
+SMALLEST_THREADED_JOB = 20_000  # cells of data; below it, threads cost more than they save
+_REPORT_SECONDS = 0.2
+
+_cores = cache(joblib.cpu_count)
+_ENCLOSING: ContextVar["Workers | None"] = ContextVar("enclosing", default=None)  # set inside a task on a thread
+
+
+@cache
+def _free_cores(process: int, cores: int) -> threading.Semaphore:
+    """Each task holds one, so that calls from many threads never crowd the machine. A forked process gets its own."""
+    return threading.Semaphore(cores)
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Runs tasks on some threads of a pool, or on the calling thread when there is none."""
+    """Runs tasks on the threads of a pool, or on the calling thread when there is none."""
 
     stop: Ints = field(default_factory=lambda: np.zeros(1, np.int64))  # kernels give up when stop[0] is set
     pool: ThreadPoolExecutor | None = None
-    threads: int = 1
     progress: Progress | None = None
 
     def inline(self) -> "Workers":
@@ -48,54 +55,42 @@ class Workers:
         """Return ``task(item)`` for each item, in order."""
         items = list(items)
         if self.pool:
-            return self._map_on(self.pool, task, items, label)
+            return self._gather([self._submit(self.pool, task, item) for item in items], label)
         outcomes = []
         for item in items:
             outcomes.append(task(item))
             self.report(label, len(outcomes), len(items))
         return outcomes
 
-    def _map_on(
-        self, pool: ThreadPoolExecutor, task: Callable[[Item], Outcome], items: list[Item], label: str
-    ) -> list[Outcome]:
-        futures: list[Future[Outcome]] = [Future() for _ in items]
-        waiting = iter(list(zip(futures, items, strict=True)))
-
-        def take_turn() -> None:
-            end = time.monotonic() + _TURN_SECONDS
-            for future, item in waiting:
-                try:
-                    future.set_result(task(item))
-                except BaseException as error:
-                    future.set_exception(error)
-                if self.stop[0] or (time.monotonic() > end and queue_up()):
-                    break
-
-        def queue_up() -> bool:
-            try:
-                pool.submit(copy_context().run, take_turn)
-            except RuntimeError:  # the main thread has ended, and pools take no more work
-                return False
-            return True
-
-        for _ in range(min(self.threads, len(items))):
-            if not queue_up():
-                take_turn()
-        while True:
-            done, left = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
-            outcomes = [future.result() for future in futures if future in done]
-            self.report(label, len(done), len(items))
-            if not left:
-                return outcomes
-
     def report(self, label: str, done: int, total: int) -> None:
+        """Show progress, or raise if the call was stopped, since a kernel may have left its work unfinished."""
         if self.stop[0]:
             raise KeyboardInterrupt
         if self.progress:
             self.progress.update(label, done, total)
 
+    def _submit(self, pool: ThreadPoolExecutor, task: Callable[[Item], Outcome], item: Item) -> Future[Outcome]:
+        try:
+            return pool.submit(copy_context().run, self._on_a_core, task, item)
+        except RuntimeError:  # the main thread has ended, and pools take no more work
+            finished: Future[Outcome] = Future()
+            finished.set_result(task(item))
+            return finished
 
-_cores = cache(joblib.cpu_count)
+    def _on_a_core(self, task: Callable[[Item], Outcome], item: Item) -> Outcome:
+        _ENCLOSING.set(self)
+        with _free_cores(os.getpid(), _cores()), serial_blas:
+            return task(item)
+
+    def _gather(self, futures: list[Future[Outcome]], label: str) -> list[Outcome]:
+        left = set(futures)
+        while left:
+            done, left = wait(left, timeout=_REPORT_SECONDS, return_when=FIRST_EXCEPTION)
+            if any(future.exception() for future in done):
+                # Raise the first task's error, as one thread would have.
+                return [future.result() for future in futures]
+            self.report(label, len(futures) - len(left), len(futures))
+        return [future.result() for future in futures]
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -107,66 +102,33 @@ def thread_count(n_jobs: int | None) -> int:
         return 1 if multiprocessing.parent_process() else _cores()
     n_jobs = whole_number(n_jobs, "n_jobs")
     if n_jobs == 0:
-        raise InputError("n_jobs cannot be 0. Use 1 for a single thread, or leave it out for every core.")
+        raise InputError(f"{option('n_jobs', 0)} is impossible. Use 1 for one core, or leave it out for every core.")
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
-
-
-@cache
-def _blas_libraries(with_scipy: bool) -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _Machine(ContextDecorator):
-    """What all running calls share: one thread for each core, and BLAS held to one thread.
-
-    So calls from many threads never crowd the cores, and BLAS's rounding never depends on ``n_jobs``.
-    """
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limits: dict[bool, Any] = {}
-
-    def __enter__(self) -> ThreadPoolExecutor:
-        with self._lock:
-            # SciPy brings a BLAS of its own, so look again once that has loaded.
-            if (with_scipy := "scipy.linalg" in sys.modules) not in self._limits:
-                self._limits[with_scipy] = _blas_libraries(with_scipy).limit(limits=1)
-            if self._users == 0:
-                self._pool = ThreadPoolExecutor(_cores(), "pyglmsens")
-            self._users += 1
-            return self._pool
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                while self._limits:
-                    self._limits.popitem()[1].restore_original_limits()
-                self._pool.shutdown(wait=False, cancel_futures=True)
-
-
-serial_blas = _Machine()  # decorates work that calls BLAS outside any workers
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=serial_blas.reset)  # a forked child has none of the pool's threads
 
 
 @contextmanager
 def start_workers(n_jobs: int | None, cells: int) -> Iterator[Workers]:
     """Provide workers for a job over ``cells`` numbers.
 
-    Even one thread comes from the pool: the calling thread stays out of compiled code, where it could not see Ctrl-C.
+    A large job gets a pool even for one thread, since a long matrix product would not see the stop signal.
     """
-    threads = thread_count(n_jobs)
-    with serial_blas as pool, closing(Progress()) as progress:
-        workers = Workers(pool=pool if cells >= SMALLEST_THREADED_JOB else None, threads=threads, progress=progress)
+    threads = min(thread_count(n_jobs), _cores())
+    if enclosing := _ENCLOSING.get():  # its task holds a core, and must not wait for another
+        yield enclosing.inline()
+        return
+    stop = np.zeros(1, np.int64)
+    with serial_blas, closing(Progress()) as progress, stopping_on_interrupt(stop) as stays_interruptible:
+        pool = None
+        if cells >= SMALLEST_THREADED_JOB:
+            pool = ThreadPoolExecutor(threads, "pyglmsens")
+        elif not stays_interruptible:
+            pool = ThreadPoolExecutor(1, "pyglmsens")
         try:
-            yield workers
+            yield Workers(stop, pool, progress)
         finally:
-            workers.stop[0] = 1
+            stop[0] = 1
+            if pool:
+                pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _alone(task: Callable[[Item, Workers], Outcome], item: Item) -> Outcome:

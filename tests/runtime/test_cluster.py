@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sys
 import threading
 import time
 from functools import partial
@@ -118,6 +119,19 @@ def test_simulator_runs_survive_a_run_that_kills_its_worker(on_dask, tmp_path):
     assert os.getpid() not in set(runs.pid)
 
 
+def test_timeouts_hold_on_a_cluster_for_a_function_and_for_the_command(on_dask, client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gs.write_table(pd.DataFrame({"wait": [0, 600]}), "design.csv")
+    with on_dask(), pytest.warns(gs.FitWarning, match="1 run of 2 failed; run 2 with: Timed out"):
+        gs.run(lambda row: time.sleep(row.wait) or 1, "design.csv", "function.csv", timeout=2)
+    before = tasks_done(client)
+    program = f"'{sys.executable}' -c 'import time; time.sleep({{{{wait}}}}); print(7)'"
+    flags = ["--command", program, "--timeout", "2", "--scheduler", client.scheduler.address]
+    assert "run 2 with: Timed out" in CliRunner().invoke(app, ["run", "design.csv", *flags]).stderr
+    assert tasks_done(client) > before + 2
+    assert_array_equal(pd.read_csv("runs.csv").y, [7, np.nan])
+
+
 def test_a_simulator_that_workers_cannot_get_is_an_error(on_dask, tmp_path, monkeypatch):
     (tmp_path / "only_here.py").write_text("def simulator(row): return 1")
     monkeypatch.syspath_prepend(tmp_path)
@@ -157,6 +171,20 @@ def test_a_cluster_without_workers_is_an_error():
         pytest.raises(gs.ClusterError, match="no workers"),
     ):
         gs.stable_ranking(DATA.X, DATA.y, n_boot=2)
+
+
+def test_workers_that_are_slow_to_come_back_are_waited_for():
+    with (
+        local_cluster(1, processes=False, protocol="tcp://") as local,
+        Client(local) as client,
+        joblib.parallel_config(backend="dask", wait_for_workers_timeout=0.2),
+    ):
+        assert list(cluster.as_finished(abs, [-1])) == [(0, 1)]
+        local.scale(0)
+        while client.nthreads():
+            time.sleep(0.01)
+        threading.Timer(1, local.scale, [1]).start()
+        assert list(cluster.as_finished(abs, [-2])) == [(0, 2)]
 
 
 def test_a_worker_with_another_release_is_refused(on_dask, monkeypatch):

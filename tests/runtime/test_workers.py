@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info
 
 import pyglmsens as gs
-from pyglmsens.runtime import progress, workers
+from pyglmsens.runtime import blas, progress, workers
 from validation.simulate import sparse_linear
 
 ENDLESS = [
@@ -54,19 +55,101 @@ def test_calls_from_many_threads_agree_and_give_blas_its_threads_back():
     assert threadpool_info() == before
 
 
-def test_calls_from_many_threads_share_one_thread_for_each_core():
-    used, together = set(), threading.Barrier(6)
+def test_calls_from_many_threads_run_one_task_for_each_core_at_a_time():
+    running = set()
+    counts = []
+    together = threading.Barrier(6)
+
+    def square(k):
+        running.add(threading.get_ident())
+        counts.append(len(running))
+        time.sleep(0.01)
+        running.remove(threading.get_ident())
+        return k * k
 
     def call(_):
         with workers.start_workers(None, 10**6) as started:
             together.wait()
-            squares = started.map(lambda k: used.add(threading.get_ident()) or time.sleep(0.01) or k * k, range(20))
+            squares = started.map(square, range(20))
             together.wait()
             return squares
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(call, range(6))) == [[k * k for k in range(20)]] * 6
-    assert len(used) <= joblib.cpu_count()
+    assert max(counts) <= joblib.cpu_count()
+
+
+def test_a_call_inside_a_task_does_not_wait_for_a_core():
+    def inner(k):
+        with workers.start_workers(None, 10**6) as nested:
+            return sum(nested.map(abs, [k, -k]))
+
+    with workers.start_workers(None, 10**6) as outer:
+        assert outer.map(inner, range(64)) == list(range(0, 128, 2))
+
+
+def test_a_limit_that_blas_keeps_for_each_thread_is_set_on_each_and_given_back(monkeypatch):
+    class Mkl:
+        filepath = "mkl"
+        limits = threading.local()
+        num_threads = property(lambda self: getattr(self.limits, "count", 8))
+
+        def set_num_threads(self, count):
+            self.limits.count = count
+
+        def info(self, debugging_info):
+            return {"thread_limit_scope": "current_thread"}
+
+    mkl = Mkl()
+    found = SimpleNamespace(select=lambda user_api: SimpleNamespace(lib_controllers=[mkl]))
+    monkeypatch.setattr(blas, "ThreadpoolController", lambda: found)
+    monkeypatch.setattr(workers, "serial_blas", blas.SerialBlas())
+    with workers.start_workers(2, 10**6) as started:
+        assert started.map(lambda _: mkl.num_threads, range(4)) == [1] * 4
+        assert mkl.num_threads == 1
+    assert mkl.num_threads == 8
+
+
+SMALL_ENDLESS_JOB = """
+import asyncio, ctypes, signal, sys, numba
+from pyglmsens.runtime.workers import start_workers
+
+pause = ctypes.CDLL(None).usleep
+pause.argtypes = [ctypes.c_int]
+
+@numba.njit("void(int64[:])", nogil=True)
+def spin(stop):
+    while not stop[0]:
+        pause(1000)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+{setting}
+with start_workers(1, cells=10) as workers:
+    print(workers.pool is None, flush=True)
+    workers.map(spin, [workers.stop])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize(
+    ("setting", "is_inline"),
+    [
+        ("", True),
+        ("signal.signal(signal.SIGINT, lambda *_: sys.exit('KeyboardInterrupt'))", False),
+        ("loop = asyncio.new_event_loop(); loop.add_signal_handler(signal.SIGUSR1, print)", False),
+    ],
+    ids=["plain", "own handler", "event loop"],
+)
+def test_ctrl_c_reaches_the_kernel_of_a_small_job(setting, is_inline):
+    command = [sys.executable, "-c", SMALL_ENDLESS_JOB.format(setting=setting)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == f"{is_inline}\n"
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
 
 
 def test_a_failing_task_raises_its_error_and_ends_the_others():
@@ -99,8 +182,6 @@ def test_workers_of_a_process_pool_use_one_thread_and_agree(start):
 def test_progress_shows_in_a_terminal_only(terminal, runs, monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr(progress, "_in_terminal", lambda: terminal)
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
     assert np.any(gs.stable_ranking(*runs, n_boot=3, seed=1).selections)
     printed = capsys.readouterr()
     assert ("Resampling" in printed.err) == terminal

@@ -4,13 +4,12 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from joblib.externals.loky import get_reusable_executor
 
 import pyglmsens as gs
-from pyglmsens.experiment.runner import Simulator
+from pyglmsens.experiment.outputs import Simulator
 from pyglmsens.tables.journal import ERROR, RUN, SECONDS
 
-_BATCH = 100
+_BATCH = 100  # runs; EnergyPlus leaks memory, and each batch gets new processes
 
 
 def complete(simulator: Simulator, design: pd.DataFrame, stored: Path) -> None:
@@ -24,5 +23,4 @@ def complete(simulator: Simulator, design: pd.DataFrame, stored: Path) -> None:
         found = runs.drop(columns=[*design.columns, RUN, ERROR, SECONDS])
         outputs = pd.concat([outputs, found.round(6)], ignore_index=True)
         gs.write_table(outputs, stored)
-        get_reusable_executor().shutdown()  # EnergyPlus leaks memory, so each batch gets new workers
         print(f"{stored.name}: {len(outputs)} of {len(design)} runs", flush=True)
