@@ -16,6 +16,7 @@ from pyglmsens.experiment.space import InputSpace, NumbersByName
 from pyglmsens.problem.problem import check_problem
 from pyglmsens.surrogate.listing import TermOptions, list_terms
 from pyglmsens.surrogate.terms import significant
+from pyglmsens.tables.names import Names
 from pyglmsens.tables.runs import Selection, select_response
 
 _CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
@@ -69,13 +70,18 @@ def finite_difference_design(nominal: InputSpace | NumbersByName, *, step: float
 
 
 def finite_difference_coefficients(
-    X: TableLike | FilePath, y: VectorLike | str, *, ignore: str | Sequence[str] | None = None
+    X: TableLike | FilePath,
+    y: VectorLike | str,
+    *,
+    inputs: Names | None = None,
+    ignore: Names | None = None,
+    failed: float | Sequence[float] | None = None,
 ) -> pd.DataFrame:
     """Return relative first-order, interaction and quadratic coefficients from the runs of that design.
 
     Parameters
     ----------
-    X, y, ignore
+    X, y, inputs, ignore, failed
         As for :func:`analyze`.
 
     Returns
@@ -91,7 +97,7 @@ def finite_difference_coefficients(
     >>> gs.finite_difference_coefficients(design, volume).estimate.round(3).abs().tolist()
     [2.0, 1.0, 2.0, 1.0, 0.0]
     """
-    runs = select_response(X, y, Selection(ignore=ignore))
+    runs = select_response(X, y, Selection(inputs=inputs, ignore=ignore, failed=failed))
     if runs.failed:
         raise InputError("Finite differences need a response for every run. Retry those that failed.")
     problem = check_problem(runs.X, runs.y)

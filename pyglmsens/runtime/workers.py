@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
@@ -33,10 +33,25 @@ _cores = cache(joblib.cpu_count)
 _ENCLOSING: ContextVar["Workers | None"] = ContextVar("enclosing", default=None)  # set inside a task on a thread
 
 
+class _Cores:
+    """Each task holds a core, so that calls from many threads take turns and never crowd the machine."""
+
+    def __init__(self, count: int) -> None:
+        self._free = threading.Semaphore(count)
+        self._next_in_line = threading.Lock()  # or the thread that frees a core would take it straight back
+
+    def __enter__(self) -> None:
+        with self._next_in_line:
+            self._free.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._free.release()
+
+
 @cache
-def _free_cores(process: int, cores: int) -> threading.Semaphore:
-    """Each task holds one, so that calls from many threads never crowd the machine. A forked process gets its own."""
-    return threading.Semaphore(cores)
+def _shared_cores(process: int, count: int) -> _Cores:
+    """They are kept by process, so that a forked child gets its own."""
+    return _Cores(count)
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,7 @@ class Workers:
 
     stop: Ints = field(default_factory=lambda: np.zeros(1, np.int64))  # kernels give up when stop[0] is set
     pool: ThreadPoolExecutor | None = None
+    threads: int = 1
     progress: Progress | None = None
 
     def inline(self) -> "Workers":
@@ -55,7 +71,7 @@ class Workers:
         """Return ``task(item)`` for each item, in order."""
         items = list(items)
         if self.pool:
-            return self._gather([self._submit(self.pool, task, item) for item in items], label)
+            return self._map_on(self.pool, task, items, label)
         outcomes = []
         for item in items:
             outcomes.append(task(item))
@@ -69,28 +85,41 @@ class Workers:
         if self.progress:
             self.progress.update(label, done, total)
 
-    def _submit(self, pool: ThreadPoolExecutor, task: Callable[[Item], Outcome], item: Item) -> Future[Outcome]:
+    def _map_on(
+        self, pool: ThreadPoolExecutor, task: Callable[[Item], Outcome], items: list[Item], label: str
+    ) -> list[Outcome]:
+        """Each thread takes items until none are left. A future for each item would double the cost of a map."""
+        waiting = iter(list(enumerate(items)))
+        outcomes: dict[int, Outcome] = {}
+        failures: dict[int, Exception] = {}
+        cores = _shared_cores(os.getpid(), _cores())
+
+        def work() -> None:
+            _ENCLOSING.set(self)
+            with serial_blas:
+                for position, item in waiting:
+                    try:
+                        with cores:
+                            outcomes[position] = task(item)
+                    except Exception as error:
+                        failures[position] = error
+                    if failures or self.stop[0]:
+                        return
+
+        running = set()
         try:
-            return pool.submit(copy_context().run, self._on_a_core, task, item)
+            for _ in range(min(self.threads, len(items))):
+                running.add(pool.submit(copy_context().run, work))
         except RuntimeError:  # the main thread has ended, and pools take no more work
-            finished: Future[Outcome] = Future()
-            finished.set_result(task(item))
-            return finished
-
-    def _on_a_core(self, task: Callable[[Item], Outcome], item: Item) -> Outcome:
-        _ENCLOSING.set(self)
-        with _free_cores(os.getpid(), _cores()), serial_blas:
-            return task(item)
-
-    def _gather(self, futures: list[Future[Outcome]], label: str) -> list[Outcome]:
-        left = set(futures)
-        while left:
-            done, left = wait(left, timeout=_REPORT_SECONDS, return_when=FIRST_EXCEPTION)
-            if any(future.exception() for future in done):
-                # Raise the first task's error, as one thread would have.
-                return [future.result() for future in futures]
-            self.report(label, len(futures) - len(left), len(futures))
-        return [future.result() for future in futures]
+            copy_context().run(work)
+        while running:
+            ended, running = wait(running, timeout=_REPORT_SECONDS)
+            for thread in ended:
+                thread.result()
+            self.report(label, len(outcomes), len(items))
+        if failures:
+            raise failures[min(failures)]  # as one thread would have
+        return [outcomes[position] for position in range(len(items))]
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -116,19 +145,16 @@ def start_workers(n_jobs: int | None, cells: int) -> Iterator[Workers]:
     if enclosing := _ENCLOSING.get():  # its task holds a core, and must not wait for another
         yield enclosing.inline()
         return
+    is_large = cells >= SMALLEST_THREADED_JOB
     stop = np.zeros(1, np.int64)
     with serial_blas, closing(Progress()) as progress, stopping_on_interrupt(stop) as stays_interruptible:
-        pool = None
-        if cells >= SMALLEST_THREADED_JOB:
-            pool = ThreadPoolExecutor(threads, "pyglmsens")
-        elif not stays_interruptible:
-            pool = ThreadPoolExecutor(1, "pyglmsens")
+        pool = ThreadPoolExecutor(threads, "pyglmsens") if is_large or not stays_interruptible else None
         try:
-            yield Workers(stop, pool, progress)
+            yield Workers(stop=stop, pool=pool, threads=threads if is_large else 1, progress=progress)
         finally:
             stop[0] = 1
             if pool:
-                pool.shutdown(wait=False, cancel_futures=True)
+                pool.shutdown(wait=False)
 
 
 def _alone(task: Callable[[Item, Workers], Outcome], item: Item) -> Outcome:

@@ -79,6 +79,21 @@ def test_calls_from_many_threads_run_one_task_for_each_core_at_a_time():
     assert max(counts) <= joblib.cpu_count()
 
 
+def test_a_short_call_gets_its_turn_during_a_long_one():
+    busy = threading.Event()
+    served = threading.Event()
+
+    def long_call():
+        with workers.start_workers(None, 10**6) as started:
+            return started.map(lambda _: busy.set() or served.wait(0.01), range(1000))
+
+    with ThreadPoolExecutor(1) as pool, workers.start_workers(None, 10**6) as short:
+        waited = pool.submit(long_call)
+        busy.wait()
+        short.map(lambda _: served.set(), [1])
+        assert waited.result().count(False) < 500
+
+
 def test_a_call_inside_a_task_does_not_wait_for_a_core():
     def inner(k):
         with workers.start_workers(None, 10**6) as nested:
