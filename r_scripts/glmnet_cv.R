@@ -75,14 +75,20 @@ call_glmnet <- function(fun, x, y, arguments) {
 }
 
 #' A fit as plain vectors, without the column that call_glmnet may have added.
-plain_path <- function(fit, p) {
-  dense <- function(beta) unname(as.matrix(beta))[seq_len(p), , drop = FALSE]
-  list(
-    lambda = fit$lambda, a0 = if (is.null(fit$a0)) 0 * fit$lambda else unname(fit$a0),
+plain_path <- function(fit, p, points = seq_along(fit$lambda)) {
+  dense <- function(beta) unname(as.matrix(beta))[seq_len(p), points, drop = FALSE]
+  a0 <- if (is.null(fit$a0)) 0 * fit$lambda else unname(fit$a0)
+  path <- list(
+    lambda = fit$lambda[points], a0 = if (is.matrix(a0)) a0[, points, drop = FALSE] else a0[points],
     beta = if (is.list(fit$beta)) unname(lapply(fit$beta, dense)) else dense(fit$beta),
-    dev.ratio = fit$dev.ratio, nulldev = fit$nulldev, npasses = fit$npasses,
-    relaxed = if (!is.null(fit$relaxed)) plain_path(fit$relaxed, p)
+    dev.ratio = fit$dev.ratio[points], nulldev = fit$nulldev, npasses = fit$npasses
   )
+  if (!is.null(fit$relaxed)) {
+    # A point with too many columns to refit borrows the last refit, as it does in coef() and predict().
+    refits <- match(fit$lambda, fit$relaxed$lambda, nomatch = length(fit$relaxed$lambda))
+    path$relaxed <- utils::modifyList(plain_path(fit$relaxed, p, refits), list(lambda = fit$lambda))
+  }
+  path
 }
 
 #' What stands in the way of an ordinary path on these rows: "everything", "penalties" or "nothing".

@@ -18,6 +18,7 @@ from pyglmsens.problem.problem import Problem
 GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
 LEAST_GAMMA = 1e-5
 _FEWEST_COLUMNS_FOR_NAIVE = 500
+_SPARE_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class PathOptions:
     type_logistic: str
     standardize_response: bool
     relax: bool
-    maxp: int | None  # None: each fit's own number of rows, less 3
+    maxp: int | None
     fold_factors: Floats | None = None  # (folds, p), if each training set excludes columns of its own
 
     @property
@@ -56,6 +57,10 @@ class PathOptions:
     def rescaled_factors(self) -> Floats:
         """The factors as glmnet applies them, summing to p."""
         return self.penalty_factor / self.mean_factor
+
+    def most_refitted(self, n_rows: int) -> int:
+        """Return the most columns that a relaxed fit to this many rows refits."""
+        return n_rows - _SPARE_ROWS if self.maxp is None else self.maxp
 
     def with_factors(self, penalty_factor: Floats) -> "PathOptions":
         return replace(self, penalty_factor=penalty_factor, fold_factors=None)

@@ -19,12 +19,11 @@ def data_arguments(problem: Problem) -> dict[str, Any]:
 
 
 def _path(found: dict[str, Any], problem: Problem) -> GlmnetPath:
-    count = len(found["lambda"])  # R's empty model has one lambda, Inf, but pads the other vectors
     return GlmnetPath(
         lambdas=found["lambda"],
-        a0=found["a0"][..., :count],
-        beta=np.array(found["beta"])[..., :count],
-        dev_ratio=found["dev.ratio"][:count],
+        a0=found["a0"],
+        beta=np.array(found["beta"]),
+        dev_ratio=found["dev.ratio"],
         nulldev=float(found["nulldev"][0]),
         npasses=int(found["npasses"][0]),
         inputs=problem.inputs,

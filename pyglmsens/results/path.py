@@ -329,7 +329,8 @@ class GlmnetPath(Result):
             "%Dev": _percent_column(self.dev_ratio),
         }
         if self.relaxed is not None:
-            table["%Dev R"] = _percent_column(self.relaxed.dev_ratio)
+            most = np.inf if self.task is None else self.task.options.most_refitted(self.task.problem.n_rows)
+            table["%Dev R"] = np.where(self.df <= most, _percent_column(self.relaxed.dev_ratio), "").tolist()
         table["Lambda"] = r_column([float(f"{value:.4g}") for value in self.lambdas], digits=5)
         return Summary([], [table], self.notes)
 
