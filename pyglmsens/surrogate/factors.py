@@ -96,12 +96,13 @@ class Step(Factor):
 
     threshold: float
     centre: float
+    digits: int = 15  # of the threshold in the name
 
     def values(self, x: Floats) -> Floats:
         return np.where(x > self.threshold, 1.0, 0.0) - (self.centre > self.threshold)
 
     def name(self, column_name: str) -> str:
-        return f"{column_name}>{self.threshold:.15g}"
+        return f"{column_name}>{_rounded(self.threshold, self.digits):.15g}"
 
     @property
     def kind(self) -> str:
@@ -110,3 +111,48 @@ class Step(Factor):
     @property
     def parent(self) -> tuple[object, ...]:
         return (self.column, self.kind)
+
+
+@dataclass(frozen=True)
+class Log(Factor):
+    """The natural logarithm. Values below ``floor``, which lies far below the runs, count as that."""
+
+    floor: float
+
+    def values(self, x: Floats) -> Floats:
+        return np.log(np.maximum(x, self.floor))
+
+    def name(self, column_name: str) -> str:
+        return f"log({column_name})"
+
+    @property
+    def kind(self) -> str:
+        return "linear"
+
+
+@dataclass(frozen=True)
+class Hinge(Factor):
+    """``(|x - threshold| - mean) / unit``. With the column's slope, it lets that slope change at the threshold."""
+
+    threshold: float
+    mean: float
+    unit: float
+    digits: int  # of the threshold in the name
+
+    def values(self, x: Floats) -> Floats:
+        return (np.abs(x - self.threshold) - self.mean) / self.unit
+
+    def name(self, column_name: str) -> str:
+        return f"|{column_name}{-_rounded(self.threshold, self.digits):+.15g}|"
+
+    @property
+    def kind(self) -> str:
+        return "hinge"
+
+    @property
+    def to_estimate(self) -> float:
+        return 1 / self.unit
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")

@@ -11,16 +11,18 @@ import numpy as np
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.problem import NONE
 from pyglmsens.surrogate.model import Marginal, Probe, Surrogate
+from pyglmsens.surrogate.scales import PLAIN, Scale
 from pyglmsens.surrogate.terms import Terms
 
 
 @dataclass(frozen=True, eq=False)
 class Formula(Surrogate):
-    """``intercept + sum(coefficients * terms)``."""
+    """``intercept + sum(coefficients * terms)``, on ``scale``."""
 
     terms: Terms
     intercept: float
     coefficients: Floats
+    scale: Scale = PLAIN
 
     @cached_property
     def used_terms(self) -> Ints:
@@ -39,7 +41,7 @@ class Formula(Surrogate):
 
     @property
     def slopes(self) -> Floats | None:
-        return self.coefficients if self.terms.are_the_columns else None
+        return self.coefficients if self.terms.are_the_columns and not self.scale.is_log else None
 
     def sum_of(self, column: Callable[[int], Floats], chosen: Ints) -> Floats | float:
         """Add up the ``chosen`` terms, given each column's values."""
@@ -47,6 +49,9 @@ class Formula(Surrogate):
         return sum((coefficient * values for coefficient, values in pairs), 0.0)
 
     def evaluate(self, X: Floats) -> Floats:
+        return self.scale.to_response(self.on_own_scale(X))
+
+    def on_own_scale(self, X: Floats) -> Floats:
         if self.terms.are_the_columns:
             return X @ self.coefficients + self.intercept
         return np.full(len(X), self.intercept) + self.sum_of(lambda j: X[:, j], self.used_terms)
@@ -54,14 +59,18 @@ class Formula(Surrogate):
     def probe(self, X: Floats) -> Probe:
         return _FormulaProbe(self, X)
 
-    def variance_components(self, marginals: Mapping[int, Marginal]) -> dict[tuple[int, ...], float]:
-        return dict(_Decomposition(self, marginals).variances())
+    def variance_components(self, marginals: Mapping[int, Marginal]) -> dict[tuple[int, ...], float] | None:
+        return None if self.scale.is_log else dict(_Decomposition(self, marginals).variances())
 
 
 class _FormulaProbe(Probe):
     """Evaluates only the terms that hold a moved input."""
 
     surrogate: Formula
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return self.surrogate.on_own_scale(self.X)
 
     def change(self, moves: Mapping[int, Floats]) -> Floats:
         formula = self.surrogate
@@ -73,7 +82,8 @@ class _FormulaProbe(Probe):
         touched = used[np.isin(formula.terms.owners[used], list(moves)).any(axis=1)]
         before = formula.sum_of(lambda j: self.X[:, j], touched)
         after = formula.sum_of(lambda j: moved.get(j, self.X[:, j]), touched)
-        return np.zeros((len(next(iter(moves.values()))), len(self.X))) + after - before
+        changes = np.zeros((len(next(iter(moves.values()))), len(self.X))) + after - before
+        return formula.scale.to_response(self._sums + changes) - self.base if formula.scale.is_log else changes
 
 
 class _Decomposition:

@@ -1,0 +1,84 @@
+"""Polynomials that are uncorrelated over an input's own runs.
+
+Plain powers are nearly collinear, so a curve needs many of them, with large coefficients that cancel. Of these it needs
+only those that it resembles. Each is its power of the input, less the best fit to that by the lower powers.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pyglmsens.base.arrays import Floats
+from pyglmsens.surrogate.factors import Factor, Log
+
+_LEAST_NORM = 1e-6  # below it, the column has too few distinct values for another power
+
+
+class Recurrence(NamedTuple):
+    """With P(0) = 1, ``norms[k] * P(k + 1) = (u - shifts[k]) * P(k) - norms[k - 1] * P(k - 1)``."""
+
+    shifts: Floats  # (degrees, columns)
+    norms: Floats  # Inf from the first power that a column cannot have
+    values: Floats  # (degrees, columns, runs), from P(1)
+
+
+def orthonormal(standardised: Floats, shares: Floats, degree: int) -> Recurrence:
+    """Find the polynomials of each row of ``standardised`` (columns by runs), whose runs have these ``shares``."""
+    shifts = np.zeros((degree, len(standardised)))
+    norms = np.zeros((degree, len(standardised)))
+    values = np.zeros((degree, *standardised.shape))
+    current = np.ones(standardised.shape)
+    lower = np.zeros(standardised.shape)
+    for k in range(degree):
+        raised = standardised * current
+        shifts[k] = (raised * current) @ shares
+        raised -= shifts[k, :, None] * current + lower
+        norm = np.sqrt(raised**2 @ shares)
+        norms[k] = np.where(norm > _LEAST_NORM, norm, np.inf)
+        lower = norm[:, None] * current * (norm > _LEAST_NORM)[:, None]
+        values[k] = raised / norms[k, :, None]
+        current = values[k]
+    return Recurrence(shifts, norms, values)
+
+
+@dataclass(frozen=True)
+class Polynomial(Factor):
+    """One of those polynomials, in ``u = (x - centre) / unit`` or the same of log x.
+
+    Beyond the runs it only grows, so it is held at ``limit``. Its estimate is the coefficient of its highest power.
+    """
+
+    logarithm: Log | None
+    centre: float
+    unit: float
+    shifts: tuple[float, ...]  # as in Recurrence, one for each degree
+    norms: tuple[float, ...]
+    limit: float | None
+
+    def values(self, x: Floats) -> Floats:
+        u = ((self.logarithm.values(x) if self.logarithm else x) - self.centre) / self.unit
+        current = np.ones(np.shape(u))
+        lower = np.zeros(np.shape(u))
+        for shift, norm in zip(self.shifts, self.norms, strict=True):
+            raised = (u - shift) * current - lower
+            lower = norm * current
+            current = raised / norm
+        return current if self.limit is None else np.clip(current, -self.limit, self.limit)
+
+    def name(self, column_name: str) -> str:
+        base = self.logarithm.name(column_name) if self.logarithm else column_name
+        return base if self.order == 1 else f"{base}^{self.order}"
+
+    @property
+    def kind(self) -> str:
+        return {1: "linear", 2: "quadratic"}.get(self.order, "higher")
+
+    @property
+    def order(self) -> int:
+        return len(self.norms)
+
+    @property
+    def to_estimate(self) -> float:
+        with np.errstate(over="ignore"):
+            return float(np.prod(1 / (self.unit * np.array(self.norms))))

@@ -1,0 +1,1 @@
+"""``degree="auto"``: finding the model from the runs. Start at ``choice``."""

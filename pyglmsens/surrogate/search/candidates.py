@@ -1,0 +1,70 @@
+"""The three candidates that one training set puts forward: a plane, a formula and kriging."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyglmsens.adaptive.engines import engine
+from pyglmsens.adaptive.foldwise import FOLDWISE
+from pyglmsens.adaptive.task import AdaptiveOptions, AdaptiveTask
+from pyglmsens.adaptive.tuning import Tuned
+from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.problem.folds import FoldPlan
+from pyglmsens.problem.problem import Problem
+from pyglmsens.runtime.workers import Workers
+from pyglmsens.surrogate.formula import Formula
+from pyglmsens.surrogate.kriging import Kriging
+from pyglmsens.surrogate.listing import linear_terms
+from pyglmsens.surrogate.search.finding import Found, find_terms
+from pyglmsens.surrogate.search.rival import fit_kriging
+from pyglmsens.surrogate.search.training import Training
+
+_OPTIONS = AdaptiveOptions(tuning=FOLDWISE.name, gamma=1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    plane: Formula
+    formula: Formula
+    kriging: Kriging | None
+    expected_error: float  # the formula's, as in Found
+
+
+def tuned_lasso(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> Tuned:
+    """Fit the adaptive Lasso on the caller's thread. Every row has weight, and folds count from 1."""
+    if backend == "native":
+        return FOLDWISE.solve(problem, _OPTIONS.gamma, foldid, workers)
+    plan = FoldPlan(int(foldid.max()), foldid, seed=0, blocks=problem.blocks)
+    stages = engine(backend).adaptive_lasso(AdaptiveTask(problem, problem, _OPTIONS, plan), 1)
+    effects = stages.final.fit.beta[:, stages.final.index_min] * problem.column_scales()
+    return Tuned(effects, lambda seed: stages)
+
+
+def _coefficients(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> tuple[float, Floats]:
+    final = tuned_lasso(problem, foldid, backend, workers).stages(0).final
+    return float(final.fit.a0[final.index_min]), np.array(final.fit.beta[:, final.index_min])
+
+
+def formula_of(found: Found, training: Training, intercept: float, coefficients: Floats) -> Formula:
+    problem = training.problem
+    on_own_scale = Formula(problem.inputs, found.terms, intercept, coefficients)
+    if not found.logs.of_response:
+        return on_own_scale
+    scale = training.scale(found.logs, on_own_scale.evaluate(problem.X))
+    return Formula(problem.inputs, found.terms, intercept, coefficients, scale)
+
+
+def fit_plane(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> Formula:
+    return Formula(problem.inputs, linear_terms(problem.inputs), *_coefficients(problem, foldid, backend, workers))
+
+
+def fit_candidates(problem: Problem, foldid: Ints, backend: str, workers: Workers, *, with_kriging: bool) -> Candidates:
+    """Do all of it from nothing but these runs."""
+    training = Training(problem)
+    plane = fit_plane(problem, foldid, backend, workers)
+    found = find_terms(training, workers)
+    formula = plane
+    if not found.is_plane:
+        formula = formula_of(found, training, *_coefficients(found.to_fit(problem), foldid, backend, workers))
+    kriging = fit_kriging(training, found, workers) if with_kriging else None
+    return Candidates(plane, formula, kriging, found.expected_error)

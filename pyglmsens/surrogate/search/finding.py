@@ -1,0 +1,155 @@
+"""One whole search on one set of runs, for the scale and the terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyglmsens.base.arrays import Floats
+from pyglmsens.problem.problem import Problem
+from pyglmsens.runtime.workers import Workers
+from pyglmsens.surrogate.factors import Factor, Linear
+from pyglmsens.surrogate.search.growth import EXACT, Effort, Growth
+from pyglmsens.surrogate.search.library import LOW_DEGREE, Library
+from pyglmsens.surrogate.search.training import Logs, Training, at_most
+from pyglmsens.surrogate.terms import Terms
+
+THOROUGH = Effort(most_terms=150, most_rounds=25, patience=3, proposals=150, additions=12)
+MOST_RUNS = 3000  # that a search looks at. The terms that it finds are fitted to all
+MOST_LIBRARY_CELLS = 10_000_000
+# Scales race each other. After these rounds, only so many of the best go on.
+STILL_RACING = {2: 3, 4: 2, 8: 1}
+LOG_HANDICAP = 1.1  # a logarithm is harder to read, so it has to be this much better
+# Scales are judged by their error in the response's own units, and this much by their likelihood. Where noise grows
+# with the response, the first alone would favour terms that fit the noise of the largest runs.
+LIKELIHOOD_SHARE = 0.4
+NEWTON_STEPS = 6
+LARGEST_NEWTON_STEP = 2.0  # in the linear predictor
+LEAST_CURVATURE = 0.05  # as a share of the mean; else runs that are predicted with certainty would count for nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """What a search found. ``terms`` has every column's first-order term in order, and then the others."""
+
+    terms: Terms
+    logs: Logs
+    columns: list[int]  # those that the search used, the strongest first
+    expected_error: float = 1.0  # by the search's own score, as a share of the variance
+
+    @property
+    def is_plane(self) -> bool:
+        return self.terms.are_the_columns and not self.logs.of_response
+
+    def to_fit(self, problem: Problem) -> Problem:
+        """Return the problem of the adaptive Lasso: a column for each term, and the response on its scale."""
+        expanded = self.terms.expand(problem)
+        if not self.logs.of_response:
+            return expanded
+        logs = np.log(np.abs(problem.y), out=np.zeros(problem.n_rows), where=problem.weights > 0)
+        return replace(expanded, y=logs)
+
+
+def _expected_error(growth: Growth) -> float:
+    library = growth.library
+    return (library.training.unexplained(library.logs, growth.fitted) + EXACT) * growth.inflation
+
+
+def _race(training: Training, scales: Sequence[Logs], effort: Effort, workers: Workers) -> Growth:
+    """Grow terms on each scale, and return the growth that does best in the response's own units."""
+    racing = [Growth(Library(training, logs), training.response(logs), training.shares, effort) for logs in scales]
+
+    def standing(growth: Growth) -> float:
+        logs = growth.library.logs
+        unlikeliness = (training.unlikeliness(logs, growth.fitted) + EXACT) * growth.inflation
+        mixed = _expected_error(growth) ** (1 - LIKELIHOOD_SHARE) * unlikeliness**LIKELIHOOD_SHARE
+        return float(mixed * LOG_HANDICAP ** sum(logs))
+
+    for rounds in range(1, effort.most_rounds + 1):
+        for growth in racing:
+            if not growth.is_finished:
+                workers.report("Searching", rounds, effort.most_rounds)
+                growth.advance()
+        if len(racing) > STILL_RACING.get(rounds, len(racing)):
+            racing = sorted(racing, key=standing)[: STILL_RACING[rounds]]
+    return min(racing, key=standing)
+
+
+def _offset(problem: Problem) -> Floats:
+    return np.zeros(problem.n_rows) if problem.offset is None else problem.offset
+
+
+def _linearised(problem: Problem, eta: Floats) -> tuple[Floats, Floats]:
+    """Return the response and weights of the least squares that stand in for the family's loss near ``eta``."""
+    weights = problem.weights / problem.weights.mean()
+    pulls, curvatures = problem.family.gradient(problem.y, eta + _offset(problem), weights)
+    curvatures = np.maximum(curvatures, LEAST_CURVATURE * curvatures.mean())
+    return eta + pulls / curvatures, curvatures
+
+
+def _newton(problem: Problem, values: Floats, eta: Floats) -> Floats:
+    """Return about the linear predictor of the best fit to some terms, given as terms by runs."""
+    design = np.column_stack([np.ones(problem.n_rows), values.T])
+    for _ in range(NEWTON_STEPS):
+        response, weights = _linearised(problem, eta)
+        roots = np.sqrt(weights)
+        target = design @ np.linalg.lstsq(design * roots[:, None], response * roots)[0]
+        eta = eta + np.clip(target - eta, -LARGEST_NEWTON_STEP, LARGEST_NEWTON_STEP)
+    return eta
+
+
+def _grow_with_link(training: Training, logs: Logs, effort: Effort, workers: Workers) -> Growth:
+    """Grow terms near the null model and again near that fit, and keep the better growth.
+
+    Far from the fit, the link's own bend looks like terms. Close to a fit that separates classes, no term shows.
+    """
+    problem = training.problem
+    library = Library(training, logs)
+    eta = np.full(problem.n_rows, problem.family.null_levels(problem.y, problem.weights)[0])
+    eta = _newton(problem, np.zeros((0, problem.n_rows)), eta - training.shares @ _offset(problem))
+    growths: list[Growth] = []
+    deviances = []
+    for _ in range(2):
+        growth = Growth(library, *_linearised(problem, eta), effort, least_noise=problem.n_rows)
+        while not growth.is_finished:
+            workers.report("Searching", len(growths), 2)
+            growth.advance()
+        eta = _newton(problem, library.values(library.table(growth.terms)), eta)
+        growths.append(growth)
+        deviances.append(problem.family.deviance(problem.y, eta + _offset(problem), training.shares))
+    dispersion = max(min(deviances), 1.0)
+    scores = np.array(deviances) / dispersion + np.log([growth.inflation for growth in growths])
+    return growths[int(scores.round(6).argmin())]
+
+
+def _found(growth: Growth, problem: Problem) -> Found:
+    library = growth.library
+    training = library.training
+    factors = {number: library.factor(number) for term in growth.terms for number in term}
+    columns = list(dict.fromkeys(factor.column for factor in factors.values()))
+    first_order: list[Factor] = [Linear(column) for column in range(problem.n_columns)]
+    for column in columns:
+        first_order[column] = training.first_order(column, library.logs)
+    others = [
+        sorted((factors[number] for number in term), key=lambda factor: factor.column)
+        for term in growth.terms
+        if len(term) > 1 or library.degrees[term[0]] != 1
+    ]
+    terms = Terms.of(problem.inputs, [*([factor] for factor in first_order), *others])
+    expected_error = _expected_error(growth) if problem.family.is_least_squares else 1.0
+    return Found(terms, library.logs, columns, expected_error)
+
+
+def find_terms(whole: Training, workers: Workers, effort: Effort = THOROUGH, logs: Logs | None = None) -> Found:
+    """Search on the scale of ``logs``, or else on every scale that suits the runs."""
+    problem = whole.problem
+    most_runs = min(MOST_RUNS, max(MOST_LIBRARY_CELLS // (LOW_DEGREE * problem.n_columns), MOST_RUNS // 10))
+    training = whole
+    if problem.n_rows > most_runs:
+        training = Training(problem.on_rows(at_most(most_runs, problem.n_rows)))
+    if not training.is_searchable:
+        plane = Terms.of(problem.inputs, ([Linear(column)] for column in range(problem.n_columns)))
+        return Found(plane, Logs(of_response=False, of_inputs=False), [])
+    if not problem.family.is_least_squares:
+        return _found(_grow_with_link(training, logs or whole.logs_to_try[0], effort, workers), problem)
+    return _found(_race(training, [logs] if logs else whole.logs_to_try, effort, workers), problem)

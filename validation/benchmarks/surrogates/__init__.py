@@ -1,0 +1,1 @@
+"""The default model beside sparse polynomial chaos, kriging and boosting, from the same runs."""
