@@ -21,7 +21,7 @@ _MOST_ROWS = 1000
 _MOST_COLUMNS = 1500
 _MOST_EXAMINED = 8
 
-_FEWEST_ROWS = 20
+_FEWEST_ROWS = 15
 _FEWEST_VALUES = 10  # of a column, for its dependence on others to be judged
 _CHANCE = 0.01  # that any two independent columns are called correlated
 _SAME_RUN = 0.1  # rows this close, as a share of the usual distance, count once
@@ -66,7 +66,7 @@ def _is_term(name: str, names: set[str]) -> bool:
 
 def _evident(sample: "_Sample", examined: dict[int, Following], independent: set[int]) -> list[int]:
     """Return the dependent columns that neither observation nor correlated sampling would account for."""
-    judged = [fit.explained for j, fit in examined.items() if sample.n_values[j] >= _FEWEST_VALUES]
+    judged = [fit.explained for j, fit in examined.items() if sample.n_fresh(j, independent) >= _FEWEST_VALUES]
     typical = np.median([*judged, sample.following(sample.n_columns, independent).explained])
     is_laid_out = len(independent) > 2 and sample.is_one_block(independent)
     is_simulated = typical >= (_MOST if is_laid_out else _NEARLY_ALL)
@@ -177,9 +177,17 @@ class _Sample:
         limit = np.sqrt(-np.log(_CHANCE / len(columns)) / (2 * self.n_rows))
         return bool((distances < limit).all() and (n_values > 2).sum() > 1)
 
+    def n_fresh(self, j: int, among: set[int]) -> int:
+        """Return how many runs are evidence about a column.
+
+        Runs that share an input's value, as along a Morris path, count once. An output of a factorial design repeats
+        its values too, but has more of them than any factor.
+        """
+        outnumbers_levels = self.n_values[sorted(among)].max() < min(self.n_values[j], _FEWEST_VALUES)
+        return self.n_rows if j == self.n_columns or outnumbers_levels else int(self.n_values[j])
+
     def following(self, j: int, among: set[int]) -> Following:
-        # Runs that share a value of the column, as along a Morris path, are not fresh evidence about it.
-        n_fresh = self.n_rows if j == self.n_columns else int(self.n_values[j])
+        n_fresh = self.n_fresh(j, among)
         if n_fresh < _FEWEST_VALUES or self.n_values[j] == 1:
             return Following()
         return following(self.forms.take([j]), self.forms.take(sorted(among)), self.levels, n_fresh)

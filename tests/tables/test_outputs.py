@@ -39,6 +39,12 @@ def test_ignoring_one_output_does_not_hide_another(simulated):
         inputs_of(pd.concat(simulated, axis=1), "stress", ignore="mass")
 
 
+def test_an_output_of_a_two_level_design_is_found():
+    X = pd.DataFrame(product([1, 2], [2, 3.5], [1, 1.7], [0, 1], [0, 1]), columns=list("abcde"))
+    with pytest.raises(gs.InputError, match=r"ignore=\['volume'\]"):
+        inputs_of(X.assign(volume=X.a * X.b * X.c, cost=X.a * X.b + X.d), "cost")
+
+
 def test_an_output_is_found_among_more_inputs_than_runs():
     random = np.random.RandomState(0)
     X = pd.DataFrame(random.uniform(size=(200, 400))).add_prefix("x")
