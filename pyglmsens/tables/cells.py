@@ -23,9 +23,9 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-def table_from_text(text: str, *, as_text: bool = False, **options: Any) -> pd.DataFrame:
-    """Read a table however it is laid out. The options are those of :class:`Reading`."""
-    reading = Reading(**options)
+def table_from_text(text: str, reading: Reading | None = None, *, as_text: bool = False) -> pd.DataFrame:
+    """Read a table however it is laid out."""
+    reading = reading or Reading()
     text = text.removeprefix("\ufeff").rstrip("\x1a\0")
     lines = layout.with_hash_comments(io.StringIO(text, newline=None).readlines())
     sep = reading.sep

@@ -103,4 +103,4 @@ def write_table(table: pd.DataFrame, path: FilePath) -> Path:
     0.41,1.25
     0.39,1.31
     """
-    return write_tables({"table": table}, path, [*provenance_of(table).files, table.attrs.get("source")])
+    return write_tables({"table": table}, path, provenance_of(table).files)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,12 @@ from pyglmsens.tables.codes import find_codes, may_hold_codes
 
 Code = float | str
 _CLUSTERING_LEVEL = 0.01  # the chance that runs which fail at random are said to fail in one region
+
+
+class Failures(NamedTuple):
+    rows: Bools
+    reasons: list[str]  # one for each failed run
+    notes: list[Note]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +62,11 @@ def _plain(code: Any) -> Code:
     return str(code).strip()
 
 
-def find_failed(X: Any, y: Any, response: str, codes: list[Code] | None, is_named: bool) -> tuple[Bools, list[Note]]:
-    """Return which runs failed, and what to say of them. Stop at a likely code, unless ``codes`` are given."""
+def find_failed(X: Any, y: Any, response: str, codes: list[Code] | None, *, is_named: bool) -> Failures:
+    """Find the runs that hold one of the ``codes``, or no value of a named response.
+
+    If the caller has not said which codes there are, stop at any value that looks like one.
+    """
     outputs = pd.DataFrame(y).reset_index(drop=True)
     is_empty = np.zeros(len(outputs), bool)
     if is_named:
@@ -81,7 +90,8 @@ def find_failed(X: Any, y: Any, response: str, codes: list[Code] | None, is_name
         notes += _where_runs_fail(X, failed, skipped=in_inputs)
     if codes != []:
         notes += _settled([*_coded_outputs(outputs[~failed], response), *_coded_inputs(X, ~failed)], codes)
-    return failed, notes
+    reasons = np.where(is_empty, "no value", f"the code {marks}")
+    return Failures(failed, reasons[failed].tolist(), notes)
 
 
 def _holds(column: pd.Series, codes: list[Code]) -> Bools:

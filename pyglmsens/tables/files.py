@@ -94,7 +94,6 @@ def read_file(path: FilePath, reading: Reading, *, as_text: bool = False) -> pd.
         raise type(error)(f"{path.name}: {error}") from error
     if table.empty:
         raise InputError(f"{path.name} has no rows of data.")
-    table.attrs["source"] = str(path.resolve())
     return from_files(table, [str(path.resolve())], reading)
 
 
@@ -103,7 +102,7 @@ def _from_bytes(content: bytes, reading: Reading, as_text: bool) -> pd.DataFrame
         return _from_workbook(content, reading, as_text)
     table = None if as_text or reading.given() else plain_table(content)
     if table is None:
-        table = table_from_text(_decoded(content, reading.encoding), as_text=as_text, **reading.given())
+        table = table_from_text(_decoded(content, reading.encoding), reading, as_text=as_text)
     return table
 
 

@@ -13,6 +13,8 @@ _MOST_CAUSES = 12
 _MOST_TERMS = 25
 _EXACT = 1e-9  # a share of variance that is only rounding
 _COLLINEAR = 1e-7
+_SLIGHT = 0.05
+_FAR_BETTER = 0.1
 _ROUNDED_MIXTURE = 0.02  # the share of variance that rounding may leave of shares that sum to a constant
 _CLEARLY_BETTER = 0.6  # a fit must leave less than this share of what another leaves
 _BEYOND_CHANCE = 15  # and gain this much in the information criterion
@@ -45,7 +47,8 @@ class Following:
     explained: float = 0.0  # a share of its variance
     n_causes: int = 0  # 1 unless several explain it clearly better than the best of them
     is_curved: bool = False  # clearly beyond a linear fit of normal scores, which is all that correlated sampling gives
-    is_alias: bool = False  # an exact linear combination, or the last share of a mixture
+    is_alias: bool = False  # an exact linear combination
+    is_mixture: bool = False  # the last of some shares that sum to a constant
 
 
 class _Fit(NamedTuple):
@@ -74,12 +77,15 @@ def following(column: Forms, others: Forms, levels: Floats, n_fresh: int) -> Fol
     singles = [fit(terms[:, [made == (cause,) for made in made_of]], target) for cause in used]
     linear = fit(np.column_stack([causes.scores, levels]), column.scores)
     # The raw values of a skewed column are easier to explain than its scores, so they must win by far.
-    is_curved = of_scores.beats(linear) or (of_values.beats(linear) and of_values.left < linear.left / 10)
+    is_curved = of_scores.beats(linear) or (of_values.beats(linear) and of_values.left < _FAR_BETTER * linear.left)
+    slopes, left = _in_units(column, causes)
+    is_mixture = left < _ROUNDED_MIXTURE and np.allclose(slopes, -1, atol=_SLIGHT)
     return Following(
         explained=1 - best.left,
         n_causes=len(used) if all(best.beats(single) for single in singles) else min(len(used), 1),
         is_curved=is_curved,
-        is_alias=_is_alias(column, causes),
+        is_alias=is_mixture or left < _EXACT,
+        is_mixture=is_mixture,
     )
 
 
@@ -91,12 +97,12 @@ def standardized(values: Floats) -> Floats:
     return np.asarray(centred / np.where(spread > 1e-14, spread, np.inf))
 
 
-def _is_alias(column: Forms, causes: Forms) -> bool:
+def _in_units(column: Forms, causes: Forms) -> tuple[Floats, float]:
+    """Return the slopes of a linear fit that are not slight, in the columns' own units, and the variance left."""
     slopes = np.linalg.lstsq(causes.raw, column.raw[:, 0], rcond=None)[0]
     left = np.var(column.raw[:, 0] - causes.raw @ slopes)
-    is_used = np.abs(slopes) > 0.05
-    in_units = slopes[is_used] * column.spreads[0] / causes.spreads[is_used]
-    return bool(left < _EXACT or (left < _ROUNDED_MIXTURE and np.allclose(in_units, -1, atol=0.05)))
+    is_used = np.abs(slopes) > _SLIGHT
+    return slopes[is_used] * column.spreads[0] / causes.spreads[is_used], float(left)
 
 
 def _terms(causes: Forms, levels: Floats) -> tuple[Floats, list[tuple[int, ...]]]:

@@ -31,6 +31,8 @@ def is_label(column: pd.Series) -> bool:
         quantities = sum(bool(_NUMBER_WITH_UNIT.fullmatch(cell)) for cell in cells)
         most_levels = min(len(cells) - 1, max(_MOST_LEVELS, len(cells) / 2))
         return len(set(cells)) > most_levels and 2 * quantities < len(cells)
+    if column.dtype.kind == "O":  # numbers with some text among them, such as a row of units
+        column = pd.to_numeric(column, errors="coerce").dropna()
     if column.dtype.kind not in "iuf" or column.isna().any() or len(column) < _FEWEST_ROWS:
         return False
     values = column.to_numpy(np.float64)

@@ -54,8 +54,8 @@ def find_outputs(X: pd.DataFrame, y: Floats, n_before: int) -> list[str]:
     evident = _evident(sample, examined, independent)
     # Outputs stand together, so the dependent columns beside one that is evident are outputs too.
     stretch = np.cumsum(np.isin(np.arange(sample.n_columns), list(independent)))
-    aliases = {j for j, fit in examined.items() if fit.is_alias and j not in evident}
-    return [sample.names[j] for j in sorted(dependent) if stretch[j] in stretch[evident] and j not in aliases]
+    shares = {j for j, fit in examined.items() if fit.is_mixture and j not in evident}
+    return [sample.names[j] for j in sorted(dependent) if stretch[j] in stretch[evident] and j not in shares]
 
 
 def _is_term(name: str, names: set[str]) -> bool:

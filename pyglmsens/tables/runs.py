@@ -24,6 +24,7 @@ from pyglmsens.tables.roles import OTHER_ROLES, Roles, Selection, assign_roles
 __all__ = ["FAILED", "Runs", "Selection", "select_response", "select_runs"]
 
 FAILED = "failed"  # a response that every file of the runner has
+_FEW_NAMES = 5
 _MOST_NAMES_TO_TYPE = 30
 
 
@@ -41,16 +42,13 @@ class Runs:
     provenance: Provenance = field(default_factory=Provenance)
     selection: dict[str, Any] = field(default_factory=dict)  # plain options that would choose these runs again
     failed: tuple[Any, ...] = ()  # labels of the rows that were left out
+    failure_reasons: tuple[str, ...] = ()  # one for each of those
     is_failure_flag: bool = False  # the response is the runner's record of which runs failed
     is_one_of_several: bool = False  # the caller asked for a list of responses, however short
 
     @property
     def sources(self) -> tuple[str, ...]:
         return self.provenance.files
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        return self.provenance.reading.given()
 
 
 def select_runs(X: Any, y: Any, selection: Selection, *, joint: bool = False) -> list[Runs]:
@@ -119,8 +117,8 @@ def _from_arrays(X: Any, y: Any, selection: Selection, is_named: bool, joint: bo
     if is_named or chooses or any(isinstance(given, str) for given in roles.values()):
         raise InputError("Columns can be chosen by name only in a file or a DataFrame with named columns.")
     codes = checked_codes(selection.failed)
-    responses = _given_responses(y, joint)
-    return [_without_failed(Runs(X=X, y=responses[name], response=name, **roles), codes, False) for name in responses]
+    all_runs = [Runs(X=X, y=values, response=name, **roles) for name, values in _given_responses(y, joint).items()]
+    return [_without_failed(runs, codes, is_named=False) for runs in all_runs]
 
 
 def _from_named_columns(
@@ -159,7 +157,7 @@ def _from_named_columns(
             is_failure_flag=has_failure_flag and name == FAILED,
             **others,
         )
-        all_runs.append(_without_failed(runs, codes, is_named))
+        all_runs.append(_without_failed(runs, codes, is_named=is_named, errors=table[ERROR] if journal else None))
     # A table that is given apart from its responses, or that the runner wrote, says what its inputs are.
     if is_named and outputs is None and journal is None and not roles.are_inputs_stated:
         _refuse_other_outputs(all_runs[-1], roles, table.columns)
@@ -190,7 +188,7 @@ def _refuse_other_outputs(runs: Runs, roles: Roles, all_names: pd.Index) -> None
     if not found:
         return
     rest = [name for name in roles.inputs if name not in found]
-    if len(found) <= min(len(rest), _MOST_NAMES_TO_TYPE) or len(found) <= 3:
+    if len(found) <= max(_FEW_NAMES, min(len(rest), _MOST_NAMES_TO_TYPE)):
         leave_out = option("ignore", [*roles.ignored, *found])
     elif len(rest) <= _MOST_NAMES_TO_TYPE:
         leave_out = option("inputs", rest)
@@ -203,20 +201,31 @@ def _refuse_other_outputs(runs: Runs, roles: Roles, all_names: pd.Index) -> None
     )
 
 
-def _without_failed(runs: Runs, codes: list[Code] | None, is_named: bool) -> Runs:
+def _without_failed(runs: Runs, codes: list[Code] | None, *, is_named: bool, errors: pd.Series | None = None) -> Runs:
+    """Leave out the failed runs. ``errors`` are what the runner recorded of each run."""
     if codes is not None:
         runs = replace(runs, selection=runs.selection | {"failed": codes})
     n_rows = runs.X.shape[0]
     if len(runs.y) != n_rows or n_rows == 0:
         return runs  # which is refused when the problem is checked
-    failed, notes = find_failed(runs.X, runs.y, runs.response, codes, is_named)
+    failed, reasons, notes = find_failed(runs.X, runs.y, runs.response, codes, is_named=is_named)
     runs = replace(runs, notes=(*notes, *runs.notes))
     if not failed.any():
         return runs
+    if errors is not None:
+        reasons = [own if pd.isna(error) else str(error) for own, error in zip(reasons, errors[failed], strict=True)]
     row_labels = columns.row_labels_of(runs.X)
-    own_labels = row_labels if isinstance(runs.X, pd.DataFrame) else None
-    kept = {name: _rows(getattr(runs, name), name, ~failed, own_labels) for name in ("y", *OTHER_ROLES)}
-    return replace(runs, X=runs.X[~failed], failed=tuple(row_labels[failed].tolist()), **kept)
+    has_labels = isinstance(runs.X, pd.DataFrame)
+    return replace(
+        runs,
+        X=runs.X[~failed].infer_objects() if has_labels else runs.X[~failed],
+        failed=tuple(row_labels[failed].tolist()),
+        failure_reasons=tuple(reasons),
+        **{
+            name: _rows(getattr(runs, name), name, ~failed, row_labels if has_labels else None)
+            for name in ("y", *OTHER_ROLES)
+        },
+    )
 
 
 def _rows(values: Any, name: str, kept: Bools, row_labels: pd.Index | None) -> Any:

@@ -111,3 +111,15 @@ def test_words_and_infinities_mark_failed_runs(table):
     runs = select_response(table.assign(fraction=y), "fraction", Selection(failed="ERR"))
     assert runs.failed == (1, 2, 3)
     assert runs.y.dtype == float
+
+
+def test_each_failed_run_has_its_reason():
+    errors = [None, "Timed out", None, None, None]
+    table = pd.DataFrame({"run": range(1, 6), "a": EVEN[:5], "run_error": errors, "k": [1, None, None, -1, 2]})
+    runs = select_response(table.assign(run_seconds=1.0), "k", Selection(failed=-1))
+    assert dict(zip(runs.failed, runs.failure_reasons, strict=True)) == {
+        2: "Timed out",
+        3: "no value",
+        4: "the code -1",
+    }
+    assert select_response(table.assign(run_seconds=1.0), "failed", Selection()).is_failure_flag

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 import pyglmsens as gs
 from pyglmsens.tables.cells import table_from_text
 from pyglmsens.tables.plain import plain_table
+from pyglmsens.tables.provenance import Reading
 
 CLEAN = "débit,fuel,k\n1234.5,MOX,1.25\n-0.5,None,\n3000,MOX,0.001\n"
 EXPECTED = pd.DataFrame({"débit": [1234.5, -0.5, 3000], "fuel": ["MOX", "None", "MOX"], "k": [1.25, np.nan, 0.001]})
@@ -93,9 +94,9 @@ def test_what_is_ambiguous_or_broken_is_explained(text, message):
 
 
 def test_options_settle_what_is_ambiguous():
-    assert list(table_from_text("a;k\n1,234;5\n2,500;6\n", decimal=",").a) == [1.234, 2.5]
-    assert list(table_from_text("a;k\n1,234;5\n2,500;6\n", decimal=".").a) == [1234, 2500]
-    assert table_from_text("1,2\n3,4\n", header_line=0).to_dict("list") == {"V1": [1, 3], "V2": [2, 4]}
+    assert list(table_from_text("a;k\n1,234;5\n2,500;6\n", Reading(decimal=",")).a) == [1.234, 2.5]
+    assert list(table_from_text("a;k\n1,234;5\n2,500;6\n", Reading(decimal=".")).a) == [1234, 2500]
+    assert table_from_text("1,2\n3,4\n", Reading(header_line=0)).to_dict("list") == {"V1": [1, 3], "V2": [2, 4]}
 
 
 @given(

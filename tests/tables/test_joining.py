@@ -80,3 +80,10 @@ def test_the_numbers_that_pandas_writes_for_names_are_no_run(tmp_path):
     pd.DataFrame(Y.to_numpy()).to_csv(tmp_path / "y.csv", index=False)
     with pytest.raises(gs.InputError, match="header_line"):
         gs.analyze(tmp_path / "x.csv", "V1", responses=tmp_path / "y.csv")
+
+
+def test_a_row_of_units_does_not_make_the_run_number_an_input():
+    units = pd.DataFrame({"a": ["m"], "b": "m", "c": "K", "run": "-"})
+    inputs = pd.concat([units, X.assign(run=NUMBERS)], ignore_index=True)
+    runs = select_response(inputs, "y", Selection(responses=Y.assign(run=NUMBERS)))
+    pd.testing.assert_frame_equal(runs.X.reset_index(drop=True), X)
