@@ -32,6 +32,12 @@ def _compiles(module: str) -> bool:
     return b"runtime.jit" in _source(module) or b"numba" in _source(module)
 
 
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, int | float | np.number | np.ndarray | np.dtype)
+
+
 @cache
 def _revision(module: str) -> int:
     """Return a checksum of all that a module's kernels can be built from.
@@ -44,8 +50,9 @@ def _revision(module: str) -> int:
     for name, value in sorted(vars(sys.modules[module]).items()):
         is_module = isinstance(value, ModuleType)
         home = str(value.__name__ if is_module else getattr(value, "__module__", None))
-        if name.isupper() and isinstance(value, int | float | np.number | np.ndarray):
-            revision = zlib.crc32(repr(np.asarray(value).tolist()).encode(), revision)
+        if name.isupper() and _is_constant(value):
+            content = value.tolist() if isinstance(value, np.ndarray) else value
+            revision = zlib.crc32(repr(content).encode(), revision)
         elif home.startswith(_OURS) and home != module and (is_module or hasattr(value, "_fields") or _compiles(home)):
             revision = zlib.crc32(_revision(home).to_bytes(4), revision)
     return revision
