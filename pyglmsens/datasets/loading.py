@@ -17,6 +17,25 @@ from pyglmsens.experiment.space import InputSpace
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
+    """Stored runs of a real simulator.
+
+    Attributes
+    ----------
+    X : DataFrame
+        A row for each run and a column for each input.
+    y : Series
+        The response.
+    inputs : InputSpace
+        The distributions that X was drawn from.
+    description : str
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> print(gs.datasets.pin_cell(runs=50).description)
+    50 OpenMC 0.16.0 runs of a TRIGA pin cell, ...
+    """
+
     X: pd.DataFrame
     y: pd.Series
     inputs: InputSpace
@@ -38,20 +57,46 @@ def _verified(design: pd.DataFrame, expected: str) -> pd.DataFrame:
 
 
 def building() -> Dataset:
-    """Return EnergyPlus runs of a ten-storey office with 1106 uncertain inputs, and its annual energy use."""
-    inputs, y = InputSpace(office.ranges()), pd.read_csv(office.OUTPUTS).energy_mwh
+    """Return EnergyPlus runs of a ten-storey office with 1106 uncertain inputs, and its annual energy use.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> gs.datasets.building().X.shape
+    (8000, 1106)
+    """
+    inputs = InputSpace(office.ranges())
+    y = pd.read_csv(office.OUTPUTS).energy_mwh
     description = (
         f"{len(y)} EnergyPlus 25.2 runs of a generated ten-storey office in Chicago (TMY3 weather), with "
         f"{len(inputs.names)} uncertain inputs from a Latin hypercube. energy_mwh is the energy bought for lighting, "
         "equipment, heating and cooling, simulated for a week of each season and scaled to a year."
     )
-    return Dataset(_verified(office.design(inputs), office.CHECKSUM), y, inputs, description)
+    design = _verified(office.design(inputs), office.CHECKSUM)
+    return Dataset(X=design, y=y, inputs=inputs, description=description)
 
 
 def pin_cell(*, runs: int = triga.REFERENCE_RUNS) -> Dataset:
     """Return OpenMC runs of a TRIGA pin cell with 23 uncertain inputs, and its multiplication factor k.
 
-    ``runs`` chooses among separate Latin hypercubes of 50, 100, 150, 200, 250, 299 and 2000 runs.
+    Parameters
+    ----------
+    runs : 50, 100, 150, 200, 250, 299 or 2000
+        Each size is a separate Latin hypercube.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> gs.datasets.pin_cell(runs=100).X.shape
+    (100, 23)
     """
     if runs not in triga.CHECKSUMS:
         raise InputError(f"No design has {runs!r} runs. Choose from: {listed(sorted(triga.CHECKSUMS))}.")
@@ -63,4 +108,4 @@ def pin_cell(*, runs: int = triga.REFERENCE_RUNS) -> Dataset:
         "and TENDL-2019 at 294 K, and suit no safety calculation."
     )
     design = _verified(triga.design(int(runs)), triga.CHECKSUMS[runs])
-    return Dataset(design, outputs.k, triga.inputs(), description)
+    return Dataset(X=design, y=outputs.k, inputs=triga.inputs(), description=description)

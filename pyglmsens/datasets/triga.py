@@ -8,7 +8,8 @@ from pyglmsens.experiment.sampling import sample
 from pyglmsens.experiment.space import InputSpace
 
 SPREAD = 0.15  # each input is uniform within this share of its nominal value
-REFERENCE_RUNS, SMALL_RUNS = 2000, (50, 100, 150, 200, 250, 299)
+REFERENCE_RUNS = 2000
+SMALL_RUNS = (50, 100, 150, 200, 250, 299)
 CHECKSUMS = {
     2000: "ec0e048ecd46bef8ceeb0a1cfb81970a530b714a907fe9ea70641a3ff07b6c6c",
     50: "de340a7e6620f0f5d6069e3791e65ca7852c4f2e7c11b7d576398b652676cf27",

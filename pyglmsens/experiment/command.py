@@ -1,8 +1,7 @@
 """An external program as a simulator."""
 
-import json
+import csv
 import os
-import re
 import shlex
 import signal
 import tempfile
@@ -10,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any
 
 import pandas as pd
 
@@ -20,12 +18,10 @@ from pyglmsens.base.notes import option
 from pyglmsens.base.output import FilePath
 from pyglmsens.experiment.command_line import CommandLine
 from pyglmsens.experiment.folders import STDERR, STDOUT, Ending, RunFolders, Setup
+from pyglmsens.experiment.output_files import parse_outputs
 from pyglmsens.experiment.outputs import LONGEST_REASON, RunError, timed_out
 from pyglmsens.experiment.placeholders import checked_names, filled, values_of
-from pyglmsens.tables.files import read_table
-from pyglmsens.tables.numbers import read_number
 
-_JSON_START = re.compile(r"^[ \t]*\{", re.MULTILINE)
 # Every byte of a template comes through, whatever its encoding and line ends.
 _LOSSLESS = {"encoding": "utf-8", "errors": "surrogateescape"}
 
@@ -61,7 +57,7 @@ class Command:
     >>> import pyglmsens as gs
     >>> square = gs.Command([sys.executable, "-c", "print('area'); print({{side}} ** 2)"])
     >>> square({"side": 3})
-    {'area': 9}
+    {'area': 9.0}
     >>> gs.run(square, gs.sample({"side": [1, 2, 3]}, 3, seed=1), "runs.csv", timeout=60).area.tolist()
     [1.0, 4.0, 9.0]
     """
@@ -82,7 +78,7 @@ class Command:
         for name in own:
             if own.count(name) > 1 or name in (STDOUT, STDERR, str(self._outputs)):
                 raise InputError(f"Two files in a run's folder would be called {name}. Rename the template.")
-        self._line = CommandLine(command, own)
+        self._line = CommandLine(command, self.files)
 
     def __repr__(self) -> str:
         return f"Command({shlex.join(self._line.words)!r})"
@@ -126,9 +122,9 @@ class Command:
             reason = f"{path.name} is empty" if self._outputs else "The program printed nothing"
             raise RunError(_with_log(reason, folder, STDERR))
         try:
-            return _parsed(path, text)
-        except (ValueError, RecursionError) as error:
-            reason = f"{path.name} is not a JSON object or a table of one row ({_first_sentence(error, path)})"
+            return parse_outputs(text, path)
+        except (ValueError, csv.Error) as error:
+            reason = f"{path.name} is not a JSON object or a table of one row ({error})"
             raise RunError(_with_log(reason, folder, STDERR, str(self._outputs or STDOUT))) from error
 
 
@@ -162,19 +158,3 @@ def _with_log(reason: str, folder: Path, *logs: str) -> str:
             if room > 0 and (end := " ".join(file.read().decode(errors="replace").split())):
                 return f"{reason}: {end[-room:]}"
     return reason
-
-
-def _parsed(path: Path, text: str) -> Any:
-    if start := _JSON_START.search(text):  # a program may print its banner first
-        return json.loads(text[start.start() :])
-    if read_number(text.strip(), ".") is not None:
-        return text
-    table = read_table(path)
-    if len(table) != 1:
-        raise ValueError(f"it has {len(table)} rows")
-    return table.to_dict("records")[0]
-
-
-def _first_sentence(error: Exception, path: Path) -> str:
-    """The rest of a reader's message is advice on options that do not apply here."""
-    return str(error).removeprefix(f"{path.name}: ").split(". ")[0].rstrip(".")

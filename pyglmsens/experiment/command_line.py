@@ -5,11 +5,13 @@ import re
 import shlex
 import shutil
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from pyglmsens.base.errors import InputError
+from pyglmsens.base.notes import option
 from pyglmsens.base.output import FilePath
 from pyglmsens.experiment.placeholders import PLACEHOLDER, checked_names
 
@@ -18,24 +20,30 @@ _SHELL_OPERATORS = frozenset(("|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "
 _SCRIPT_SUFFIXES = frozenset((".py", ".r", ".sh", ".jl", ".m", ".pl", ".rb", ".js", ".lua", ".awk", ".jar", ".ps1"))
 _CODE_FOLLOWS = re.compile(r"-[a-z]*c|-e|--eval|-batch|-command|/c", re.IGNORECASE)
 _READS_ALL_AS_CODE = re.compile(r".*\.(bat|cmd)|(cmd|powershell|pwsh|ssh)(\.exe)?", re.IGNORECASE)
+_CHARACTERS_SEARCHED = 1_000_000
 _PLAIN_VALUE = r"[\w.+-]+"
 
 
 class CommandLine:
-    def __init__(self, command: str | Sequence[FilePath], templates: Collection[str]) -> None:
+    def __init__(self, command: str | Sequence[FilePath], templates: Collection[Path]) -> None:
         given = _split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
         if not given:
             raise InputError("The command is empty. Name a program, as in: solver deck.inp")
         self._program = given[0]
-        self._is_made_for_each_run = Path(given[0]).name in templates or bool(PLACEHOLDER.search(given[0]))
-        self.words = list(given)
+        self.words: list[str] = []
+        self._shared_files: list[Path] = []  # those that the command names, and that no run gets a copy of
         for position, word in enumerate(given):
+            copies = [path.name for path in templates if path.name == os.path.normpath(word) or path == _absolute(word)]
+            if copies:
+                self.words.append(os.path.join(os.curdir, copies[0]) if position == 0 else copies[0])
+                continue
             is_program_path = position == 0 and bool(os.path.dirname(word))
             is_script = position > 0 and Path(word).suffix.lower() in _SCRIPT_SUFFIXES and os.path.isfile(word)
-            if os.path.normpath(word) not in templates and (is_program_path or is_script):
-                self.words[position] = os.path.abspath(word)
-        if given[0] in templates:
-            self.words[0] = os.path.join(os.curdir, given[0])
+            self.words.append(str(_absolute(word)) if is_program_path or is_script else word)
+            if os.path.isfile(word):
+                self._shared_files.append(Path(word))
+        is_template = os.path.dirname(self.words[0]) == os.curdir
+        self._is_made_for_each_run = is_template or bool(PLACEHOLDER.search(self._program))
 
     def check(self, design: pd.DataFrame, *, runs_here: bool) -> set[str]:
         """Return the inputs that the command names."""
@@ -49,6 +57,8 @@ class CommandLine:
             used |= names
         if runs_here and not self._is_made_for_each_run and not shutil.which(self.words[0]):
             raise InputError(f"There is no program '{self._program}'. {self._how_to_find_it()}")
+        for path in self._shared_files:
+            _require_no_placeholders(path, design)
         return used
 
     def _how_to_find_it(self) -> str:
@@ -57,6 +67,10 @@ class CommandLine:
         if os.access(self._program, os.X_OK):
             return f"For the one in this folder, write ./{self._program}"
         return "That file is not executable. Put its interpreter before it, or make it executable."
+
+
+def _absolute(word: str) -> Path:
+    return Path(word).absolute()
 
 
 def _split(command: str) -> list[str]:
@@ -76,6 +90,15 @@ def _split(command: str) -> list[str]:
             "script, and run that."
         )
     return [re.sub("\0", lambda _: next(placeholders), word.replace("\1", "\\")) for word in words]
+
+
+def _require_no_placeholders(path: Path, design: pd.DataFrame) -> None:
+    with suppress(OSError), path.open(errors="replace") as file:
+        if any(inside.strip() in design for inside in PLACEHOLDER.findall(file.read(_CHARACTERS_SEARCHED))):
+            raise InputError(
+                f"{path} holds placeholders, which are filled only in a template. Pass "
+                f"{option('templates', [str(path)], flag='template')}."
+            )
 
 
 def _require_plain_values(inputs: pd.DataFrame) -> None:

@@ -91,7 +91,7 @@ def _named_outputs(returned: object, taken: set[str]) -> dict[str, float]:
         for name, leaf in _leaves(own[key], value):
             label = name if _is_single(value) else free_name(name, taken)
             taken.add(label)
-            if (number := _number(leaf)) is not None:
+            if (number := number_in(leaf)) is not None:
                 outputs[label] = number
     if not outputs:
         raise RunError("The simulator gave no number")
@@ -143,7 +143,7 @@ def _leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
         yield name, value
 
 
-def _number(value: Any) -> float | None:
+def number_in(value: Any) -> float | None:
     """Return NaN for a number that is missing, and None for text or anything else that was never meant as one."""
     if value is None or value is pd.NA:
         return math.nan

@@ -6,7 +6,9 @@ line that a crash cut short is known by its lack.
 
 import pandas as pd
 
-RUN, ERROR, SECONDS = "run", "run_error", "run_seconds"
+RUN = "run"
+ERROR = "run_error"
+SECONDS = "run_seconds"
 
 
 def split_journal(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]] | None:
@@ -18,4 +20,6 @@ def split_journal(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]] | None:
     # A retried run has two lines until the runner ends. Joined files repeat numbers with other inputs.
     whole = table[table[SECONDS].notna()].infer_objects().drop_duplicates([RUN, *inputs], keep="last")
     whole = whole.sort_values(RUN, kind="stable")
-    return whole.set_axis(pd.Index(whole[RUN], name=RUN)) if whole[RUN].is_unique else whole, inputs
+    if whole[RUN].is_unique:
+        whole = whole.set_axis(pd.Index(whole[RUN], name=RUN))
+    return whole, inputs

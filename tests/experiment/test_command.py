@@ -22,10 +22,16 @@ def test_templates_are_filled_byte_for_byte_in_a_folder_for_each_run():
     Path("decks").mkdir()
     Path("decks/deck.inp").write_bytes(b'\xb5m {"r":{{radius}}} {{ rods }}|{{radius:8.3f}}|{{run:03d}}\r\n')
     Path("solver.sh").write_text('test -f "$1" && printf "k,n\\n%s,7\\n" "$2" > result.csv')
-    command = gs.Command("sh solver.sh deck.inp {{ radius }}", templates="decks/deck.inp", outputs="result.csv")
+    command = gs.Command("sh solver.sh decks/deck.inp {{ radius }}", templates="decks/deck.inp", outputs="result.csv")
     runs = gs.run(command, DESIGN, "runs.csv")
     assert Path("runs/2/deck.inp").read_bytes() == b'\xb5m {"r":0.3333333333333333} 3|   0.333|002\r\n'
     assert runs[["k", "n"]].to_dict("list") == {"k": [0.1, 1 / 3], "n": [7, 7]}
+
+
+def test_the_program_may_itself_be_a_template():
+    Path("job").write_text("#!/bin/sh\necho {{rods}}")
+    Path("job").chmod(0o755)
+    assert list(gs.run(gs.Command("./job", templates="job"), DESIGN, "runs.csv").y) == [2, 3]
 
 
 def test_values_stay_text():
@@ -43,6 +49,7 @@ def test_values_stay_text():
     [
         ("echo {{raduis}}", {}, r"holds \{\{raduis\}\}, but that is not an input. Did you mean 'radius'"),
         ("cat deck.inp", {"templates": ["deck.inp"]}, r"deck.inp holds \{\{height\}\}"),
+        ("cat deck.inp", {}, r"Pass templates=\['deck.inp'\]"),
         ("echo {{radius:d}}", {}, "cannot be written in that format"),
         ("echo {{gap}}", {}, "gap, row 1 is empty"),
         ("sh -c 'echo {{wall}}'", {}, "as code"),
@@ -69,7 +76,9 @@ FAULTS = {
     "true": "The program wrote no result.json",
     "touch result.json": "result.json is empty",
     """echo '{"k": 1.' > result.json""": r"result.json is not a JSON object .*Expecting.*'k': 1\.",
-    "printf 'k\\n1\\n2\\n' > result.json": ".*it has 2 rows.*",
+    "printf 'k\\n1\\n2\\n' > result.json": ".*it has several rows.*",
+    "printf 'k,z\\n1.5' > result.json": ".*it has 2 names above 1 value.*",
+    "printf 'Error at step\\nmesh node 12' > result.json": ".*its last line holds words.*",
     "printf 'k,z\\n*****,1\\n' > result.json": "No finite value of k",
     """echo '{"status": "diverged"}' > result.json""": "The simulator gave no number",
 }
@@ -97,6 +106,8 @@ def test_each_fault_is_recorded_with_its_reason_and_the_batch_finishes():
         ("k   z\n1.5D+00  2\n", {"k": 1.5, "z": 2}),
         ("k;z\r\n1,5;2\r\n", {"k": 1.5, "z": 2}),
         (" 1.5\n", {"y": 1.5}),
+        ("Solver 2.1\n# k z\n1.5 2\n", {"k": 1.5, "z": 2}),
+        ('status,"k, max",\nok,1.5,\n', {"k, max": 1.5}),
     ],
 )
 def test_standard_output_is_read(printed, outputs):

@@ -26,9 +26,11 @@ def annual_energy(row: pd.Series, whole_year: bool = False) -> dict[str, float]:
     from pyenergyplus.api import EnergyPlusAPI
     from pyenergyplus.dataset import weatherdir
 
-    x, api = row.to_dict(), EnergyPlusAPI()
+    x = row.to_dict()
+    api = EnergyPlusAPI()
     with tempfile.TemporaryDirectory() as name:
-        folder, state = Path(name), api.state_manager.new_state()
+        folder = Path(name)
+        state = api.state_manager.new_state()
         (folder / "in.idf").write_text(model.input_file(x, whole_year))
         api.runtime.set_console_output_status(state, False)
         weather = next(Path(str(weatherdir)).glob(_WEATHER))
@@ -38,4 +40,5 @@ def annual_energy(row: pd.Series, whole_year: bool = False) -> dict[str, float]:
             raise RuntimeError((folder / "eplusout.err").read_text()[-2000:])
         lights, plugs, heating, cooling = _meter_totals((folder / "eplusout.mtr").read_text()).values()
     joules = lights + plugs + heating / x["boiler_efficiency"] + cooling / x["chiller_cop"]
-    return {"energy_mwh": joules / _JOULES_PER_MWH * (1 if whole_year else 365 / (7 * len(model.WEEKS)))}
+    days = 365 if whole_year else 7 * len(model.WEEKS)
+    return {"energy_mwh": joules / _JOULES_PER_MWH * (365 / days)}

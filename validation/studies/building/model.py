@@ -8,7 +8,10 @@ from pyglmsens.datasets.office import STOREYS, ZONES, zone_name
 Values = Mapping[str, float]
 Point = tuple[float, float, float]
 
-_X, _Y, _HEIGHT = (0, 5, 40, 45), (0, 5, 25, 30), 3.5  # the lines between zones, in metres
+# The lines between zones and the height of a storey, in metres.
+_X = (0, 5, 40, 45)
+_Y = (0, 5, 25, 30)
+_HEIGHT = 3.5
 # A week from each season, each starting on a Sunday so that warm-up leaves the building as a weekend would.
 WEEKS = ((1, 15), (4, 16), (7, 16), (10, 15))
 METERS = (
@@ -99,7 +102,9 @@ def _surface(zone: str, part: str, kind: str, construction: str, beyond: str, co
 
 
 def _geometry(x: Values, storey: int, column: int, row: int) -> Iterator[str]:
-    place, low, high = ZONES[3 * row + column], (storey - 1) * _HEIGHT, storey * _HEIGHT
+    place = ZONES[3 * row + column]
+    low = (storey - 1) * _HEIGHT
+    high = storey * _HEIGHT
     zone = zone_name(storey, place)
     plan = [(_X[column + i], _Y[row + j]) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))]
     below = ("ground", "Ground") if storey == STOREYS[0] else ("deck", f"{zone_name(storey - 1, place)}_ceiling")
@@ -111,7 +116,8 @@ def _geometry(x: Values, storey: int, column: int, row: int) -> Iterator[str]:
     yield _surface(zone, "floor", "Floor", *below, [(*point, low) for point in reversed(plan)])
     yield _surface(zone, "ceiling", *above, [(*point, high) for point in plan])
     for side, (right, up) in enumerate(((0, -1), (1, 0), (0, 1), (-1, 0))):
-        a, b = plan[side], plan[(side + 1) % 4]
+        a = plan[side]
+        b = plan[(side + 1) % 4]
         corners = [(*a, low), (*b, low), (*b, high), (*a, high)]
         if 0 <= column + right < 3 and 0 <= row + up < 3:
             beyond = f"{zone_name(storey, ZONES[3 * (row + up) + column + right])}_wall{(side + 2) % 4}"
@@ -119,7 +125,8 @@ def _geometry(x: Values, storey: int, column: int, row: int) -> Iterator[str]:
             continue
         yield _surface(zone, f"wall{side}", "Wall", "wall", "Outdoors", corners)
         # A band of glazing along 96% of the wall.
-        length, height = 0.96 * (abs(b[0] - a[0]) + abs(b[1] - a[1])), x[f"{zone}_glazed_fraction"] * _HEIGHT / 0.96
+        length = 0.96 * (abs(b[0] - a[0]) + abs(b[1] - a[1]))
+        height = x[f"{zone}_glazed_fraction"] * _HEIGHT / 0.96
         yield _object(
             "Window",
             f"{zone}_window{side}",
@@ -135,7 +142,8 @@ def _geometry(x: Values, storey: int, column: int, row: int) -> Iterator[str]:
 
 
 def _zone(x: Values, storey: int, column: int, row: int) -> Iterator[str]:
-    zone, level = zone_name(storey, ZONES[3 * row + column]), f"f{storey:02}"
+    zone = zone_name(storey, ZONES[3 * row + column])
+    level = f"f{storey:02}"
     area = (_X[column + 1] - _X[column]) * (_Y[row + 1] - _Y[row])
 
     def own(name: str) -> float:
