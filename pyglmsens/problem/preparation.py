@@ -13,7 +13,7 @@ from pyglmsens.base.notes import option
 from pyglmsens.base.words import suggestion
 from pyglmsens.problem.blocks import find_blocks, find_sparse_blocks, numbered
 from pyglmsens.problem.columns import cell
-from pyglmsens.problem.options import per_column
+from pyglmsens.problem.per_column import per_column
 from pyglmsens.problem.problem import FEWEST_ROWS, Problem, check_problem
 from pyglmsens.problem.responses import per_row
 

@@ -1,10 +1,10 @@
 """The main job: from a table of runs to a study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,14 @@ from pyglmsens.base.arrays import TableLike, VectorLike
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.notes import Kind, option, without
 from pyglmsens.base.output import FilePath
+from pyglmsens.base.words import listed
 from pyglmsens.families.family import ResponseForm
 from pyglmsens.families.registry import family_named
 from pyglmsens.methods.names import ADAPTIVE_LASSO, METHODS
 from pyglmsens.methods.registry import fit_by
 from pyglmsens.problem.folds import plan_block_folds
 from pyglmsens.problem.preparation import BlocksLike
+from pyglmsens.problem.problem import Problem
 from pyglmsens.problem.random import checked_seed
 from pyglmsens.study.preparing import Prepared, prepare
 from pyglmsens.study.study import Study
@@ -29,6 +31,10 @@ from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.listing import Interactions, TermOptions, origin, paired_columns, thresholds
 from pyglmsens.tables.names import Names, find_names
 from pyglmsens.tables.runs import Runs, Selection, select_runs
+
+if TYPE_CHECKING:
+    from pyglmsens.experiment.sampling import InputsLike
+    from pyglmsens.experiment.space import InputSpace
 
 _NEGLIGIBLE = 1e-12  # beside the largest response
 
@@ -40,6 +46,8 @@ class _Request:
     family: str | None
     terms: TermOptions
     always: Names | None
+    distributions: "InputSpace | None"
+    groups: Mapping[str, Names] | None
     method: str
     y_nominal: float | Mapping[str, float] | None
     n_boot: int
@@ -60,6 +68,36 @@ class _Request:
         if self.terms.nominal is not None and not family.supports_relative_estimates:
             raise InputError(f"The {name} family has no relative estimates. Leave out {option('nominal')}.")
         return name
+
+
+def _space(distributions: "InputsLike | None") -> "InputSpace | None":
+    if distributions is None:
+        return None
+    from pyglmsens.experiment.sampling import as_space  # scipy.stats is slow to load
+
+    return as_space(distributions)
+
+
+def _checked_groups(groups: Mapping[str, Names] | None, names: Sequence[str]) -> dict[str, list[str]] | None:
+    if groups is None:
+        return None
+    if not isinstance(groups, Mapping):
+        raise InputError("groups must map each group's name to its inputs, as in {'walls': ['wall_*']}.")
+    return {str(name): find_names(members, names, f"put in the group '{name}'") for name, members in groups.items()}
+
+
+def _require_distributions(space: "InputSpace | None", problem: Problem) -> None:
+    """Refuse now, and not after the long fit. A text or constant input keeps what it has in the runs."""
+    if space is None:
+        return
+    inputs = problem.inputs
+    exempt = {*inputs.levels, *inputs.input_of_column[list(problem.redundancy.constant)]}
+    missing = [f"'{name}'" for i, name in enumerate(inputs.names) if i not in exempt and name not in space.names]
+    if missing:
+        raise InputError(
+            f"There is no distribution for {listed(missing)}. Describe every input, or leave these out with "
+            f"{option('ignore')}."
+        )
 
 
 def _nominal_response(request: _Request, response: str, data: Prepared, fitted: float) -> float | None:
@@ -109,6 +147,8 @@ def _plain_options(request: _Request, runs: Runs, data: Prepared, y_nominal: flo
 def _study(request: _Request, runs: Runs, data: Prepared) -> Study:
     problem = data.problem
     expanded = data.expanded
+    _require_distributions(request.distributions, problem)
+    groups = _checked_groups(request.groups, problem.inputs.names)
     settings: dict[str, Any] = {"nfolds": request.nfolds, "tuning": request.tuning, "backend": request.backend}
     fit = fit_by(request.method, expanded, request.seed, request.n_jobs, **settings)
     formula = Formula(problem.inputs, data.terms, fit.intercept, fit.beta)
@@ -134,6 +174,8 @@ def _study(request: _Request, runs: Runs, data: Prepared) -> Study:
         centres=centres,
         y_nominal=y_nominal,
         options=_plain_options(request, runs, data, y_nominal),
+        distributions=request.distributions,
+        groups=groups,
         failed_runs=runs.failed,
         provenance=runs.provenance,
         notes=tuple(dict.fromkeys([*runs.notes, *data.notes, *fit_notes])),  # type: ignore[list-item]
@@ -160,6 +202,8 @@ def analyze(
     weights: VectorLike | str | None = None,
     offset: VectorLike | str | None = None,
     always: Names | None = None,
+    distributions: "InputsLike | None" = None,
+    groups: Mapping[str, Names] | None = None,
     tuning: str = "foldwise",
     nfolds: int | None = None,
     seed: int | None = None,
@@ -205,6 +249,8 @@ def analyze(
         family=family,
         terms=TermOptions(degree=degree, interactions=interactions, steps=steps, nominal=nominal),
         always=always,
+        distributions=_space(distributions),
+        groups=groups,
         method=checks.choice(method, "method", METHODS),
         y_nominal=y_nominal,
         n_boot=checks.whole_number(n_boot, "n_boot", least=0),

@@ -19,7 +19,6 @@ from pyglmsens.base.result import Result
 from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary
 from pyglmsens.problem.problem import Problem
 from pyglmsens.problem.random import checked_seed
-from pyglmsens.problem.responses import checked_rows, numbers_per_row
 from pyglmsens.results.fit import Fit
 from pyglmsens.runtime.workers import serial_blas
 from pyglmsens.study import variance
@@ -27,11 +26,13 @@ from pyglmsens.study.advice import advice
 from pyglmsens.study.effects import input_effects
 from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.model import Surrogate
+from pyglmsens.surrogate.predictor import Predictor
 from pyglmsens.surrogate.terms import Terms, significant
 from pyglmsens.tables.export import write_tables
 from pyglmsens.tables.provenance import Provenance
 
 if TYPE_CHECKING:
+    from pyglmsens.experiment.space import InputSpace
     from pyglmsens.study.diagnostics import Diagnostics
     from pyglmsens.verify.validation import Validation
 
@@ -62,6 +63,8 @@ class Study(Result):
     centres: Floats  # by column: the means or the nominal values, about which estimates are taken
     y_nominal: float | None  # set if estimates are relative
     options: dict[str, Any]  # what analyze was asked for, as plain values
+    distributions: "InputSpace | None" = None
+    groups: dict[str, list[str]] | None = None
     failed_runs: tuple[Any, ...] = ()  # labels of the rows that had no response
     provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[Note, ...] = ()
@@ -143,18 +146,47 @@ class Study(Result):
         """What the residuals show that the terms have missed, each with the option to try."""
         return advice(self)
 
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The surrogate, with all that it needs to predict."""
+        used = self.problem.without_unweighted_rows().X
+        return Predictor(
+            response=self.response,
+            family=self.problem.family.name,
+            quantity=self.problem.family.quantity(self.response),
+            surrogate=self.surrogate,
+            lowest=used.min(axis=0),
+            highest=used.max(axis=0),
+            has_offset=self.problem.offset is not None,
+            offset_column=self.options.get("offset"),
+            n_runs=self.n_runs,
+            cv_error=self.cv_error,
+            cv_r2=self.cv_r2,
+        )
+
     def predict(self, X: TableLike, *, offset: VectorLike | None = None) -> Floats:
-        """Predict new runs: a value, probability, count or relative risk. Columns are matched by name."""
-        encoded = self.problem.inputs.matrix(X)
-        predicted = self.surrogate.evaluate(encoded)
-        if offset is None and isinstance(X, pd.DataFrame):
-            offset = X.get(self.options.get("offset"))
-        if (offset is None) != (self.problem.offset is None):
-            cure = "an offset, so pass offset= for these runs" if offset is None else "no offset, so leave it out"
-            raise InputError(f"The study has {cure}.")
-        if offset is not None:
-            predicted += numbers_per_row(offset, "offset", checked_rows(X if isinstance(X, pd.DataFrame) else encoded))
-        return self.problem.family.mean(predicted)
+        """Predict new runs, with a warning if some lie far outside those that were fitted.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            A DataFrame's columns are matched by name, and others are passed over.
+        offset : (n,) array
+            Needed if the study has one, unless X has the column that it came from.
+
+        Returns
+        -------
+        (n,) array
+            The response in its own units; in other families a probability, a mean count or a relative risk.
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> gs.analyze(X, 2 * X.a + X.b, n_boot=0).predict([[0.25, 0.5]]).round(6).tolist()
+        [1.0]
+        """
+        return self.predictor.predict(X, offset=offset)
 
     def sobol(self, inputs: Any = None) -> pd.DataFrame:
         """Return each input's ``first`` and ``total`` Sobol' index, from the fitted polynomial.
