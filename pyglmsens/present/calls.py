@@ -1,58 +1,95 @@
 """The calls that reproduce a study."""
 
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pyglmsens.adaptive.foldwise import FOLDWISE
+from pyglmsens.methods.names import ADAPTIVE_LASSO
 from pyglmsens.study.analyze import analyze
+from pyglmsens.study.request import AUTO
 from pyglmsens.study.study import Study
+
+_DEFAULTS = (analyze.__kwdefaults__ or {}) | {
+    "degree": AUTO,
+    "interactions": False,
+    "method": ADAPTIVE_LASSO,
+    "tuning": FOLDWISE.name,
+}
+_FLAG_NAMES = {"steps": "step", "groups": "group"}
+_ACTS_IN_DOUBLE_QUOTES = re.compile(r'[$`"\\!%\n]')  # in a POSIX shell or in cmd.exe
 
 
 def _changed_options(study: Study) -> dict[str, Any]:
-    defaults = analyze.__kwdefaults__ or {}
-    return {name: value for name, value in study.options.items() if value != defaults[name]} | {"seed": study.seed}
+    options = {name: value for name, value in study.options.items() if value != _DEFAULTS[name]}
+    if study.groups:
+        options["groups"] = study.groups
+    if study.distributions is not None and len(study.distributions.files) == 1:
+        options["distributions"] = Path(study.distributions.files[0]).name
+    return options | {"seed": study.seed}
+
+
+def _values_not_printed(study: Study) -> list[str]:
+    """Return the options that were given as objects of the caller's own."""
+    problem, printed = study.problem, _changed_options(study)
+    is_used = {
+        "blocks": problem.blocks_given,
+        "weights": (problem.weights != 1).any(),
+        "offset": problem.offset is not None,
+        "distributions": study.distributions is not None,
+    }
+    return [name for name, used in is_used.items() if used and name not in printed]
+
+
+def _data_arguments(study: Study) -> list[str]:
+    files = [Path(source).name for source in study.provenance.files]
+    if not files:
+        return ["X", "y"]
+    reading = "".join(f", {name}={value!r}" for name, value in study.provenance.reading.given().items())
+    runs, *responses = [f"gs.read_table({name!r}{reading})" if reading else repr(name) for name in files]
+    response = study.response.split(", ") if study.problem.y.ndim > 1 else study.response
+    return [runs, repr(response), *(f"responses={table}" for table in responses)]
 
 
 def python_call(study: Study) -> str:
-    options, files = _changed_options(study), [Path(source).name for source in study.sources]
-    data = ["X", "y"]
-    if files:
-        reading = "".join(f", {name}={value!r}" for name, value in study.provenance.reading.given().items())
-        tables = [f"gs.read_table({name!r}{reading})" if reading else repr(name) for name in files]
-        data = [
-            tables[0],
-            repr(study.response.split(", ") if study.problem.y.ndim > 1 else study.response),
-            *(f"responses={table}" for table in tables[1:]),
-        ]
-    return f"study = gs.analyze({', '.join([*data, *(f'{name}={value!r}' for name, value in options.items())])})"
+    options = [f"{name}={value!r}" for name, value in _changed_options(study).items()]
+    own = [f"{name}={name}" for name in _values_not_printed(study)]
+    return f"study = gs.analyze({', '.join([*_data_arguments(study), *own, *options])})"
+
+
+def _flags(name: str, value: Any) -> Iterator[str]:
+    if name == "interactions" and value is not True:
+        name = "interactions_among"
+    flag = "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
+    if value is True:
+        yield flag
+    elif value is False or value == []:
+        yield f"{flag}=none"
+    elif isinstance(value, Mapping):
+        for key, own in value.items():
+            yield f"{flag}={key}={','.join(own) if isinstance(own, list) else repr(own)}"
+    else:
+        yield from (f"{flag}={one}" for one in (value if isinstance(value, list) else [value]))
+
+
+def _quoted(word: str) -> str:
+    """Use double quotes, which cmd.exe understands too, unless a shell would act on something within them."""
+    if shlex.quote(word) == word or _ACTS_IN_DOUBLE_QUOTES.search(word):
+        return shlex.quote(word)
+    return f'"{word}"'
 
 
 def command_line(study: Study) -> str | None:
     """Return the command, if the runs came from a file and flags can express every option."""
-    options, files = (
-        _changed_options(study) | study.provenance.reading.given(),
-        [Path(source).name for source in study.sources],
-    )
-    if not files or isinstance(options.get("nominal"), Mapping):
+    options = _changed_options(study) | study.provenance.reading.given()
+    files = [Path(source).name for source in study.provenance.files]
+    if not files or isinstance(options.get("nominal"), Mapping) or _values_not_printed(study):
         return None
-    words = [
-        "pyglmsens",
-        "analyze",
-        f"./{files[0]}" if files[0].startswith("-") else files[0],
-        f"--response={study.response}",
-    ]
+    runs = f"./{files[0]}" if files[0].startswith("-") else files[0]
+    words = ["pyglmsens", "analyze", runs, f"--response={study.response}"]
     words += [f"--responses={name}" for name in files[1:]]
     for name, value in options.items():
-        flag = {"steps": "step", "interactions": name if value is True else "interactions_among"}.get(
-            name, name
-        ).replace("_", "-")
-        values = (
-            [f"{k}={v!r}" for k, v in value.items()]
-            if name == "steps"
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
-        words += [f"--{flag}" if one is True else f"--{flag}={one}" for one in values]
-    return shlex.join(words)
+        words += _flags(name, value)
+    return " ".join(map(_quoted, words))

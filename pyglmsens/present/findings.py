@@ -32,6 +32,25 @@ def effect_meaning(study: Study) -> str:
     return f"the standard deviation that the input adds to {quantity(study)}; negative if that falls as the input rises"
 
 
+def model_in_words(study: Study) -> str:
+    """Say in one sentence what model was chosen."""
+    terms = counted(len(study.formula.used_terms), "term")
+    if study.search is None:
+        among = "" if study.terms.are_the_columns else f", with {terms} of the {len(study.terms)} asked for"
+        return f"Model: {study.fit.method}{among}."
+    if study.search.is_plane:
+        return "Model: a straight line in each input, since nothing more elaborate predicts new runs better."
+    formula = f"a formula of {terms}"
+    if study.formula.scale.is_log:
+        formula += f" for the logarithm of {study.response}"
+    kriging = "kriging (smooth interpolation between the runs)"
+    if study.search.kriging_share == 1:
+        return f"Model: {kriging}, which predicts new runs better than {formula}."
+    if study.search.kriging_share > 0:
+        return f"Model: a blend of {formula} and {kriging}, which predicts new runs better than either."
+    return f"Model: {formula}, which predicts new runs better than straight lines."
+
+
 def error_in_words(study: Study) -> str:
     if study.problem.family.is_least_squares:
         error, whole = f"error: {number(study.cv_rmse, 3)} (root mean square)", "variance"

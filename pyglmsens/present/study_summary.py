@@ -11,12 +11,12 @@ from pyglmsens.study.study import Study
 
 
 def _heading(study: Study, table: pd.DataFrame) -> list[str]:
-    facts = [counted(study.n_runs, "run")]
-    if not study.terms.are_the_columns:
-        facts.append(counted(len(study.terms), "term"))
-    facts += [study.fit.method, f"seed {study.seed}"]
     selected = f"{table.selected.sum()} of {counted(len(table), 'input')} selected"
-    return [f"{study.response}: {selected} ({', '.join(facts)})", findings.error_in_words(study)]
+    return [
+        f"{study.response}: {selected} ({counted(study.n_runs, 'run')}, seed {study.seed})",
+        findings.model_in_words(study),
+        findings.error_in_words(study),
+    ]
 
 
 def _largest_terms(study: Study, most: int) -> Table:
@@ -49,7 +49,7 @@ def summarise(study: Study, most: int) -> Summary:
             f"Not shown: {counted(len(hidden), 'lower-ranked input')}, {hidden.selected.sum()} of them selected."
         )
     tables = [inputs]
-    if study.y_nominal is not None or not study.terms.are_the_columns:
+    if study.search is None and (study.y_nominal is not None or not study.terms.are_the_columns):
         tables.append(_largest_terms(study, most))
     if study.y_nominal is not None:
         legend.append(f"estimate: relative to the nominal inputs and {study.response} = {number(study.y_nominal, 6)}.")

@@ -24,7 +24,7 @@ def refit_terms(study: "Study") -> Ints:
 
 @serial_blas
 def advice(study: "Study") -> tuple[str, ...]:
-    if not study.problem.family.supports_residual_checks:
+    if study.search is not None or not study.problem.family.supports_residual_checks:
         return ()
     # Dependent runs are no new evidence, and would make every finding look surer.
     problem = study.problem.without_unweighted_rows().one_run_per_block()

@@ -1,22 +1,18 @@
 """The main job: from a table of runs to a study."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from pyglmsens.adaptive.ranking import rank_inputs
+from pyglmsens.adaptive.foldwise import FOLDWISE
+from pyglmsens.adaptive.ranking import Ranking, rank_inputs
 from pyglmsens.adaptive.task import adaptive_task, tuning_named
 from pyglmsens.base import checks
 from pyglmsens.base.arrays import TableLike, VectorLike
 from pyglmsens.base.errors import InputError
-from pyglmsens.base.notes import Kind, option, without
+from pyglmsens.base.notes import Kind, Note, without
 from pyglmsens.base.output import FilePath
-from pyglmsens.base.words import listed
 from pyglmsens.families.family import ResponseForm
 from pyglmsens.families.registry import family_named
 from pyglmsens.methods.names import ADAPTIVE_LASSO, METHODS
@@ -25,82 +21,31 @@ from pyglmsens.problem.folds import plan_block_folds
 from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.problem.problem import Problem
 from pyglmsens.problem.random import checked_seed
+from pyglmsens.results.fit import Fit
 from pyglmsens.study.preparing import Prepared, prepare
+from pyglmsens.study.request import (
+    Request,
+    checked_groups,
+    is_automatic,
+    plain_options,
+    read_distributions,
+    require_distributions,
+)
 from pyglmsens.study.study import Study
 from pyglmsens.surrogate.formula import Formula
-from pyglmsens.surrogate.listing import Interactions, TermOptions, origin, paired_columns, thresholds
-from pyglmsens.tables.names import Names, find_names
+from pyglmsens.surrogate.listing import Interactions, TermOptions, origin
+from pyglmsens.surrogate.search.choice import FoundModel, find_model
+from pyglmsens.surrogate.search.ranking import rank_by_search
+from pyglmsens.tables.names import Names
 from pyglmsens.tables.runs import Runs, Selection, select_runs
 
 if TYPE_CHECKING:
     from pyglmsens.experiment.sampling import InputsLike
-    from pyglmsens.experiment.space import InputSpace
 
 _NEGLIGIBLE = 1e-12  # beside the largest response
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Request:
-    """The options that every response shares."""
-
-    family: str | None
-    terms: TermOptions
-    always: Names | None
-    distributions: "InputSpace | None"
-    groups: Mapping[str, Names] | None
-    method: str
-    y_nominal: float | Mapping[str, float] | None
-    n_boot: int
-    tuning: str
-    nfolds: int | None
-    seed: int
-    n_jobs: int | None
-    backend: str
-
-    def family_of(self, runs: Runs) -> str:
-        """Return the response's family, and refuse options that it does not support."""
-        name = self.family or ("binomial" if runs.is_failure_flag else "gaussian")
-        family = family_named(name)
-        if not family.supports_adaptive_lasso:
-            raise InputError(f"A study cannot have the {name} family. Use gaussian, binomial, poisson or cox.")
-        if self.method != ADAPTIVE_LASSO and not family.is_least_squares:
-            raise InputError(f"The {name} family has only the adaptive Lasso. Leave out {option('method')}.")
-        if self.terms.nominal is not None and not family.supports_relative_estimates:
-            raise InputError(f"The {name} family has no relative estimates. Leave out {option('nominal')}.")
-        return name
-
-
-def _space(distributions: "InputsLike | None") -> "InputSpace | None":
-    if distributions is None:
-        return None
-    from pyglmsens.experiment.sampling import as_space  # scipy.stats is slow to load
-
-    return as_space(distributions)
-
-
-def _checked_groups(groups: Mapping[str, Names] | None, names: Sequence[str]) -> dict[str, list[str]] | None:
-    if groups is None:
-        return None
-    if not isinstance(groups, Mapping):
-        raise InputError("groups must map each group's name to its inputs, as in {'walls': ['wall_*']}.")
-    return {str(name): find_names(members, names, f"put in the group '{name}'") for name, members in groups.items()}
-
-
-def _require_distributions(space: "InputSpace | None", problem: Problem) -> None:
-    """Refuse now, and not after the long fit. A text or constant input keeps what it has in the runs."""
-    if space is None:
-        return
-    inputs = problem.inputs
-    exempt = {*inputs.levels, *inputs.input_of_column[list(problem.redundancy.constant)]}
-    missing = [f"'{name}'" for i, name in enumerate(inputs.names) if i not in exempt and name not in space.names]
-    if missing:
-        raise InputError(
-            f"There is no distribution for {listed(missing)}. Describe every input, or leave these out with "
-            f"{option('ignore')}."
-        )
-
-
-def _nominal_response(request: _Request, response: str, data: Prepared, fitted: float) -> float | None:
+def _nominal_response(request: Request, response: str, data: Prepared, fitted: float) -> float | None:
     if not data.is_relative:
         return None
     given = request.y_nominal.get(response) if isinstance(request.y_nominal, Mapping) else request.y_nominal
@@ -110,75 +55,68 @@ def _nominal_response(request: _Request, response: str, data: Prepared, fitted: 
     return value
 
 
-def _plain_term_options(given: TermOptions, data: Prepared) -> dict[str, Any]:
-    problem = data.problem
-    inputs = data.problem.inputs
-    nominal: Any = None
-    if isinstance(given.nominal, str | PathLike):
-        nominal = Path(given.nominal).name
-    elif data.is_relative:
-        centres = origin(problem, data.options.nominal)[0][inputs.first_columns[:-1]].tolist()
-        nominal = {name: centres[i] for i, name in enumerate(inputs.names) if i not in inputs.levels}
-    interactions: Any = given.interactions is not None and given.interactions is not False
-    if given.interactions is not None and not isinstance(given.interactions, bool):
-        paired = np.unique(inputs.input_of_column[paired_columns(given.interactions, inputs)])
-        interactions = [inputs.names[i] for i in paired] or False
-    steps = {inputs.column_names[j]: value for j, value in thresholds(problem, given.steps).items()}
-    return {"degree": given.degree, "interactions": interactions, "steps": steps or None, "nominal": nominal}
+class _Model(NamedTuple):
+    fit: Fit
+    formula: Formula
+    expanded: Problem
+    ranking: Ranking | None
+    search: FoundModel | None
 
 
-def _plain_options(request: _Request, runs: Runs, data: Prepared, y_nominal: float | None) -> dict[str, Any]:
-    """Return the options as plain values, which can be printed as a call."""
-    return {
-        "family": request.family,
-        **_plain_term_options(request.terms, data),
-        "always": find_names(request.always, data.problem.inputs.names, "keep always") or None,
-        "method": request.method,
-        "y_nominal": None if request.y_nominal is None else y_nominal,
-        "n_boot": request.n_boot,
-        "tuning": request.tuning,
-        "nfolds": request.nfolds,
-        "backend": request.backend,
-        "blocks": False if runs.blocks is False else None,
-        **runs.selection,
-    }
+def _searched(request: Request, data: Prepared) -> _Model:
+    plan = plan_block_folds(data.problem, request.nfolds, None, request.seed)
+    found = find_model(data.problem, plan, request.backend, request.n_jobs)
+    ranking = rank_by_search(found, request.n_boot, request.backend, request.n_jobs) if request.n_boot else None
+    assert found.fit.task is not None
+    return _Model(found.fit, found.formula, found.fit.task.given, ranking, found)
 
 
-def _study(request: _Request, runs: Runs, data: Prepared) -> Study:
-    problem = data.problem
-    expanded = data.expanded
-    _require_distributions(request.distributions, problem)
-    groups = _checked_groups(request.groups, problem.inputs.names)
+def _as_chosen(request: Request, data: Prepared) -> _Model:
     settings: dict[str, Any] = {"nfolds": request.nfolds, "tuning": request.tuning, "backend": request.backend}
-    fit = fit_by(request.method, expanded, request.seed, request.n_jobs, **settings)
-    formula = Formula(problem.inputs, data.terms, fit.intercept, fit.beta)
-    centres = origin(problem, data.options.nominal)[0]
-    y_nominal = _nominal_response(request, runs.response, data, float(formula.evaluate(centres[None])[0]))
+    fit = fit_by(request.method, data.expanded, request.seed, request.n_jobs, **settings)
     ranking = None
     if request.n_boot:
-        task = adaptive_task(expanded, plan_block_folds(expanded, request.nfolds, None, request.seed), request.tuning)
+        plan = plan_block_folds(data.expanded, request.nfolds, None, request.seed)
+        task = adaptive_task(data.expanded, plan, request.tuning)
         ranking = rank_inputs(task, request.n_boot, request.backend, request.n_jobs)
+    formula = Formula(data.problem.inputs, data.terms, fit.intercept, fit.beta)
+    return _Model(fit, formula, data.expanded, ranking, None)
+
+
+def _notes(runs: Runs, data: Prepared, fit: Fit) -> tuple[Note, ...]:
+    own = [note if isinstance(note, Note) else Note(note, Kind.FIT) for note in fit.notes]
     # What the terms inherit from a constant or aliased input has been said of the input.
-    inherits = any(note.kind is Kind.REDUNDANCY for note in problem.notes)
-    fit_notes = without(fit.notes, Kind.REDUNDANCY) if inherits else fit.notes  # type: ignore[arg-type]
+    if any(note.kind is Kind.REDUNDANCY for note in data.problem.notes):
+        own = list(without(own, Kind.REDUNDANCY))
+    return tuple(dict.fromkeys([*runs.notes, *data.notes, *own]))
+
+
+def _study(request: Request, runs: Runs, data: Prepared) -> Study:
+    require_distributions(request.distributions, data.problem)
+    groups = checked_groups(request.groups, data.problem.inputs.names)
+    model = _searched(request, data) if request.is_automatic else _as_chosen(request, data)
+    judged = model.search or model.fit  # a searched formula's own error has seen its terms
+    centres = origin(data.problem, data.options.nominal)[0]
+    y_nominal = _nominal_response(request, runs.response, data, float(model.formula.evaluate(centres[None])[0]))
     return Study(
         response=runs.response,
-        problem=problem,
-        expanded=expanded,
-        fit=fit,
-        formula=formula,
-        surrogate=formula,
-        held_out=fit.held_out,
-        cv_error=fit.cv_error,
-        ranking=ranking,
+        problem=data.problem,
+        expanded=model.expanded,
+        fit=model.fit,
+        formula=model.formula,
+        surrogate=model.search.surrogate if model.search else model.formula,
+        search=model.search,
+        held_out=judged.held_out,
+        cv_error=judged.cv_error,
+        ranking=model.ranking,
         centres=centres,
         y_nominal=y_nominal,
-        options=_plain_options(request, runs, data, y_nominal),
+        options=plain_options(request, runs, data, y_nominal),
         distributions=request.distributions,
         groups=groups,
         failed_runs=runs.failed,
         provenance=runs.provenance,
-        notes=tuple(dict.fromkeys([*runs.notes, *data.notes, *fit_notes])),  # type: ignore[list-item]
+        notes=_notes(runs, data, model.fit),
     )
 
 
@@ -187,10 +125,10 @@ def analyze(
     y: "VectorLike | Names",
     *,
     family: str | None = None,
-    degree: int = 1,
-    interactions: Interactions = False,
+    degree: int | str | None = None,
+    interactions: Interactions = None,
     steps: Mapping[str, float] | None = None,
-    method: str = ADAPTIVE_LASSO,
+    method: str | None = None,
     nominal: Any = None,
     y_nominal: float | Mapping[str, float] | None = None,
     n_boot: int = 100,
@@ -204,7 +142,7 @@ def analyze(
     always: Names | None = None,
     distributions: "InputsLike | None" = None,
     groups: Mapping[str, Names] | None = None,
-    tuning: str = "foldwise",
+    tuning: str | None = None,
     nfolds: int | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
@@ -212,49 +150,84 @@ def analyze(
 ) -> Any:
     """Say which inputs matter, by how much and how surely.
 
-    Returns a :class:`Study`, or for several responses a dict of them by name.
+    By default the model is found from the runs: a plane if that is enough, and otherwise a formula with curves,
+    products, steps and logarithms, with kriging where that predicts better.
 
     Parameters
     ----------
     X : array, DataFrame, or the path of a file
         Columns that only number or label the runs are left out, and the study says so.
     y : values, or the name of a column of X
-        Runs in which a named response is empty have failed: they are left out and counted. A list of names or a
-        table of values gives several responses.
-    family : "gaussian", "binomial", "poisson" or "cox"
-        For a continuous response, two classes, counts, or a time and a status (as two columns or names).
-    degree : int
-        The highest power of each input.
+        Runs in which a named response is empty have failed: they are left out and counted. A list of names, a pattern
+        such as ``"out:*"`` or a table of values gives several responses.
+    family : {"gaussian", "binomial", "poisson", "cox"}
+        For a continuous response (the default), two classes, counts, or a time and a status (two columns or names).
+    degree : "auto" or int
+        ``"auto"`` searches for the model. It is the default unless ``interactions``, ``steps``, ``nominal``, ``method``
+        or ``tuning`` is given; then the default is 1. A number is the highest power of each input.
     interactions : bool, or the inputs to pair
         Products of two inputs. With a degree above 2, also products of their powers up to that total.
     steps : values by name
         Lets the response jump where an input passes a value, as it does where a simulator switches models.
     method : str
-        ``ols``, ``omp``, ``lasso``, ``ridge``, ``elastic_net``, ``adaptive_lasso``, ``dantzig``, ``bayesian_lasso``,
-        ``bayesian_ridge``, ``ard`` or ``l_half``.
+        ``adaptive_lasso`` (the default), ``ols``, ``omp``, ``lasso``, ``ridge``, ``elastic_net``, ``dantzig``,
+        ``bayesian_lasso``, ``bayesian_ridge``, ``ard`` or ``l_half``.
     nominal : values by name or position, an InputSpace, or a file of inputs
         Makes the estimates relative: changes in (y - y0) / y0 with (x - x0) / x0.
     y_nominal : float, or values by response
         y0. By default the fitted value at the nominal inputs.
     n_boot : int
-        Resamples for the ranking, which always uses the adaptive Lasso. 0 skips it.
+        Resamples for the selection frequencies, which always use the adaptive Lasso. 0 skips them.
     inputs, ignore : names
-        The only columns to use as inputs, or columns to leave out.
+        The only columns to use as inputs, or columns to leave out. In any list of names, ``*`` stands for any text.
     responses : DataFrame or the path of a file
-        Where to find y, if not in X. Runs are matched by a shared run number if there is one, else by position.
+        Where to find y, if not in X. Runs are matched by their labels if both have some, else by position.
+    failed : a value or several
+        What marks a failed run, such as -999. ``[]`` says that nothing does, however odd a value looks.
+    blocks : a label for each run, the name of a column, or False
+        Ties dependent runs together. By default they are found from X; False says that there are none.
+    weights, offset : a value for each run, or the name of a column
+        As for :func:`glmnet`.
+    always : names
+        Inputs that are never penalised, and so always kept.
+    distributions : InputSpace, a mapping from names to distributions, or the path of a file of inputs
+        What shares of the variance and probabilities refer to. By default the inputs vary as they do in the runs.
+    groups : mapping from names to inputs
+        Sets of inputs whose joint share is wanted, such as ``{"walls": ["wall_*"]}``.
     tuning, nfolds, seed, n_jobs, backend
         As for :func:`adaptive_lasso`. Each method has its own default number of folds.
+
+    Returns
+    -------
+    Study
+        For several responses, a mapping of studies by name.
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> runs = gs.sample({"load": (1, 9), "width": (1, 3), "colour": (0, 1)}, 40, seed=1)
+    >>> runs["stress"] = runs.load / runs.width**2
+    >>> gs.analyze(runs, "stress", n_boot=10, seed=1).table.direction.to_dict()
+    {'width': 'falls', 'load': 'rises', 'colour': 'none'}
     """
-    request = _Request(
+    request = Request(
         family=family,
-        terms=TermOptions(degree=degree, interactions=interactions, steps=steps, nominal=nominal),
+        is_automatic=is_automatic(
+            degree, interactions=interactions, steps=steps, nominal=nominal, method=method, tuning=tuning
+        ),
+        terms=TermOptions(
+            degree=1 if degree is None or isinstance(degree, str) else degree,
+            interactions=interactions,
+            steps=steps,
+            nominal=nominal,
+        ),
         always=always,
-        distributions=_space(distributions),
+        distributions=read_distributions(distributions),
         groups=groups,
-        method=checks.choice(method, "method", METHODS),
+        method=checks.choice(ADAPTIVE_LASSO if method is None else method, "method", METHODS),
         y_nominal=y_nominal,
         n_boot=checks.whole_number(n_boot, "n_boot", least=0),
-        tuning=tuning_named(tuning).name,
+        tuning=tuning_named(FOLDWISE.name if tuning is None else tuning).name,
         nfolds=nfolds,
         seed=checked_seed(seed),
         n_jobs=n_jobs,
@@ -278,7 +251,7 @@ def analyze(
         if key in shared:
             data = shared[key].for_response(runs.y)
         else:
-            every_level = tuning_named(tuning).every_level
+            every_level = tuning_named(request.tuning).every_level
             data = shared[key] = prepare(runs, request.terms, family=own_family, always=always, every_level=every_level)
         studies[runs.response] = _study(request, runs, data)
     return studies if all_runs[0].is_one_of_several else studies[all_runs[0].response]

@@ -27,6 +27,7 @@ from pyglmsens.study.effects import input_effects
 from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.model import Surrogate
 from pyglmsens.surrogate.predictor import Predictor
+from pyglmsens.surrogate.search.choice import FoundModel
 from pyglmsens.surrogate.terms import Terms, significant
 from pyglmsens.tables.export import write_tables
 from pyglmsens.tables.provenance import Provenance
@@ -57,6 +58,7 @@ class Study(Result):
     fit: Fit  # to those columns
     formula: Formula
     surrogate: Surrogate  # what predicts best
+    search: FoundModel | None = None  # how it was chosen; None if the caller chose the terms
     held_out: Floats  # each run's prediction by a surrogate that never saw it
     cv_error: float  # their mean squared error, or in other families their deviance
     ranking: Ranking | None  # None with n_boot=0
@@ -102,6 +104,8 @@ class Study(Result):
     def cv_r2(self) -> float:
         """The share of the response's variance that those predictions explain, or in other families of its deviance."""
         if isinstance(self.fit, AdaptiveFit) and not self.problem.family.is_least_squares:
+            if self.search is not None:
+                return 1 - self.cv_error / self.search.null_error
             return 1 - self.cv_error / float(self.fit.initial.cvm[0])  # the path starts at the null model
         spread = self.problem.response_scale()
         return 1 - self.cv_error / spread**2 if spread > ROUNDING * abs(self.problem.response.mean()) else 0.0
