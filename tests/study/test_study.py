@@ -13,7 +13,7 @@ BOX = {"a": (1, 3), "b": (-2, 0), "c": (10, 20)}
 
 def fitted(function, inputs=BOX, n=200, **options):
     X = gs.sample(inputs, n, seed=1)
-    return gs.analyze(X, function(X), **({"n_boot": 0, "seed": 1} | options))
+    return gs.analyze(X, function(X), **({"degree": 1, "n_boot": 0, "seed": 1} | options))
 
 
 def test_estimates_are_in_the_datas_units_about_the_means():
@@ -149,7 +149,7 @@ def test_what_a_fit_has_missed_is_named_with_its_cure(function, advice, cure):
 
 def test_a_correct_model_seldom_gets_advice():
     sets = (simulate.sparse_linear(80, 30, 5, 0.9, seed) for seed in range(60))
-    assert sum(bool(gs.analyze(data.X, data.y, n_boot=0, seed=1).advice) for data in sets) <= 2
+    assert sum(bool(gs.analyze(data.X, data.y, degree=1, n_boot=0, seed=1).advice) for data in sets) <= 2
 
 
 def test_stability_selection_keeps_its_bound_and_finds_strong_inputs():
