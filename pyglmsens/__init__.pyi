@@ -47,13 +47,16 @@ from .results.path import GlmnetPath as GlmnetPath
 from .study.analyze import analyze as analyze
 from .study.comparison import Comparison as Comparison
 from .study.comparison import compare as compare
+from .study.curves import Curves as Curves
 from .study.diagnostics import Diagnostics as Diagnostics
 from .study.least_squares import LeastSquares as LeastSquares
 from .study.least_squares import least_squares as least_squares
+from .study.output import Exceedance as Exceedance
+from .study.output import OutputDistribution as OutputDistribution
+from .study.shares.tables import Shares as Shares
 from .study.stability import StableSelection as StableSelection
 from .study.stability import stability_selection as stability_selection
 from .study.study import Study as Study
-from .study.variance import OutputDistribution as OutputDistribution
 from .tables.export import write_table as write_table
 from .tables.files import read_table as read_table
 from .verify.validation import Validation as Validation

@@ -15,15 +15,13 @@ from pyglmsens.base.checks import choice, whole_number
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.notes import Note
 from pyglmsens.base.output import FilePath
-from pyglmsens.base.result import Result
 from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary
 from pyglmsens.problem.problem import Problem
-from pyglmsens.problem.random import checked_seed
 from pyglmsens.results.fit import Fit
 from pyglmsens.runtime.workers import serial_blas
-from pyglmsens.study import variance
 from pyglmsens.study.advice import advice
 from pyglmsens.study.effects import input_effects
+from pyglmsens.study.questions import SurrogateQuestions
 from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.model import Surrogate
 from pyglmsens.surrogate.predictor import Predictor
@@ -37,19 +35,9 @@ if TYPE_CHECKING:
     from pyglmsens.study.diagnostics import Diagnostics
     from pyglmsens.verify.validation import Validation
 
-_CELLS_AT_ONCE = 2**21
-
-
-def _space(inputs: Any) -> Any:
-    if inputs is None:
-        return None
-    from pyglmsens.experiment.sampling import as_space  # scipy.stats is slow to load
-
-    return as_space(inputs)
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Study(Result):
+class Study(SurrogateQuestions):
     """Which inputs matter to one response, by how much and how surely."""
 
     response: str
@@ -191,32 +179,6 @@ class Study(Result):
         [1.0]
         """
         return self.predictor.predict(X, offset=offset)
-
-    def sobol(self, inputs: Any = None) -> pd.DataFrame:
-        """Return each input's ``first`` and ``total`` Sobol' index, from the fitted polynomial.
-
-        They are shares of the whole variance, of which ``.attrs["unexplained"]`` is the fit's cross-validated error.
-        ``inputs`` gives the distributions, as for :func:`sample`; by default each is that of the runs. Correlated
-        inputs are refused, since the indices are not defined for them.
-        """
-        self.require(self.problem.family.supports_variance_shares, "Sobol' indices")
-        return variance.sobol_indices(self.surrogate, self.problem, self.cv_error, _space(inputs))
-
-    @serial_blas
-    def propagate(self, inputs: Any = None, *, n: int = 2**15, seed: int | None = None) -> variance.OutputDistribution:
-        """Return the distribution of the fitted response, when the inputs have these distributions and correlations.
-
-        ``inputs`` is as for :func:`sample`. Without it, the runs themselves stand for the inputs' distribution.
-        """
-        self.require(self.problem.family.supports_variance_shares, "Output distributions")
-        X, seed = self.problem.X, checked_seed(self.seed if seed is None else seed)
-        if inputs is None:
-            return variance.OutputDistribution(self.response, self.surrogate.evaluate(X), self.cv_rmse, seed)
-        n = whole_number(n, "n", least=2)
-        rows = variance.draw_inputs(self.surrogate, X, _space(inputs), n, seed)
-        step = max(1, _CELLS_AT_ONCE // X.shape[1])
-        parts = [self.surrogate.evaluate(rows(slice(first, first + step))) for first in range(0, n, step)]
-        return variance.OutputDistribution(self.response, np.concatenate(parts), self.cv_rmse, seed)
 
     def diagnostics(self, *, n_splits: int = 25, n_jobs: int | None = None) -> "Diagnostics":
         """Check the fit by least squares, and find p-values and intervals from ``n_splits`` splits of the runs."""

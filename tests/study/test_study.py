@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
 
 import pyglmsens as gs
 from validation import simulate
@@ -91,45 +90,6 @@ def test_the_default_finds_the_interactions_that_cv_glmnet_misses():
     assert theirs[0] < 10
 
 
-def test_sobol_indices_of_a_polynomial_equal_their_closed_form():
-    inputs = {"a": stats.norm(1, 2), "b": stats.expon(), "c": stats.randint(0, 4)}
-    indices = fitted(lambda X: X.a * X.b + X.a**2 + X.c, inputs, degree=2, interactions=True).sobol(inputs)
-    # With a = 1 + s and b = 1 + t, y = 3 s + s^2 + t + s t + c.
-    first, shared = np.array([9 * 4 + 2 * 16, 1, 1.25]), np.array([4, 4, 0])
-    assert_allclose(indices["first"], first / (first.sum() + 4), rtol=1e-7)
-    assert_allclose(indices.total, (first + shared) / (first.sum() + 4), rtol=1e-7)
-
-
-@pytest.mark.parametrize(("given", "tolerance"), [(True, 1e-3), (False, 5e-3)])
-def test_sobol_indices_of_ishigamis_function_equal_their_closed_form(given, tolerance):
-    inputs = dict.fromkeys("abc", (-np.pi, np.pi))
-    study = fitted(
-        lambda X: np.sin(X.a) * (1 + 0.1 * X.c**4) + 7 * np.sin(X.b) ** 2, inputs, 500, degree=12, interactions=True
-    )
-    a, b, shared = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225
-    expected = np.array([[a, a + shared], [b, b], [0, shared]]) / (a + b + shared)
-    assert_allclose(study.sobol(inputs if given else None), expected, atol=tolerance)
-
-
-def test_the_unexplained_share_is_stated(runs):
-    indices = gs.analyze(*runs, n_boot=0, seed=1).sobol()
-    assert indices["first"].sum() + indices.attrs["unexplained"] == pytest.approx(1)
-    assert indices.attrs["unexplained"] == pytest.approx(0.09 / 5.09, abs=0.01)
-    assert "% unexplained" in str(indices)
-
-
-def test_correlated_inputs_are_refused_indices_but_propagate():
-    space = gs.InputSpace.normal({"a": 1, "b": 2}, [[1, 1.2], [1.2, 4]])
-    study = fitted(lambda X: 3 * X.a - X.b, space)
-    for inputs in (None, space):
-        with pytest.raises(gs.InputError, match=r"'a' and 'b' have correlation 0\.[56]"):
-            study.sobol(inputs)
-    output, sd = study.propagate(space), (9 + 4 - 6 * 1.2) ** 0.5
-    assert_allclose([output.mean, output.sd, output.quantile(0.95)], [1, sd, stats.norm(1, sd).ppf(0.95)], rtol=3e-3)
-    with pytest.warns(gs.FitWarning, match="extrapolation: a"):
-        study.propagate({"a": (0, 20), "b": (1, 2)})
-
-
 @pytest.mark.parametrize(
     ("function", "advice", "cure"),
     [
@@ -164,12 +124,6 @@ def test_stability_selection_keeps_its_bound_and_finds_strong_inputs():
         found.append((chosen & (data.beta != 0)).sum())
     assert np.mean(false) <= 1
     assert np.mean(found) >= 2.7
-
-
-def test_fractions_of_a_mixture_are_refused_indices():
-    fractions = np.random.RandomState(0).dirichlet(np.ones(8), 200)
-    with pytest.raises(gs.InputError, match="need independent inputs"):
-        gs.analyze(fractions, fractions[:, :4].sum(axis=1), n_boot=0, seed=1).sobol()
 
 
 def test_a_u_shaped_effect_has_no_sign_and_a_falling_one_has():

@@ -51,7 +51,7 @@ def our_index_error(n: int, seed: int) -> float:
     inputs = {f"x{j}": (-1, 1) for j in range(20)}
     X = gs.sample(inputs, n, seed=seed)
     study = gs.analyze(X, _smooth(X.to_numpy()), degree=2, interactions=True, n_boot=0, seed=seed)
-    return float(np.abs(study.sobol(inputs).to_numpy() - _true_indices()).max())
+    return float(np.abs(study.sobol(inputs)[["first", "total"]].to_numpy() - _true_indices()).max())
 
 
 def salib_index_error(base: int, seed: int) -> float:

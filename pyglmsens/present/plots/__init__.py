@@ -7,41 +7,47 @@ from pyglmsens.adaptive.fit import AdaptiveFit
 from pyglmsens.adaptive.ranking import Ranking
 from pyglmsens.present.plots.agreement import plot_checks
 from pyglmsens.present.plots.comparison import plot_comparison, plot_design, plot_roc
+from pyglmsens.present.plots.curves import plot_curves, plot_pair
 from pyglmsens.present.plots.effects import (
     plot_interactions,
     plot_ranking,
     plot_reference,
-    plot_sobol,
     plot_stability,
     plot_tornado,
 )
 from pyglmsens.present.plots.paths import plot_cv, plot_path, plot_stages, plot_survival
-from pyglmsens.present.plots.residuals import plot_distribution, plot_predictions, plot_residuals
+from pyglmsens.present.plots.residuals import plot_predictions, plot_residuals
+from pyglmsens.present.plots.shares import plot_distribution, plot_shares, plot_sobol
 from pyglmsens.results.cv import CVResult
 from pyglmsens.results.fit import Fit
 from pyglmsens.results.path import GlmnetPath
 from pyglmsens.study.comparison import Comparison
+from pyglmsens.study.curves import Curves
 from pyglmsens.study.diagnostics import Diagnostics
 from pyglmsens.study.least_squares import LeastSquares
+from pyglmsens.study.output import OutputDistribution
+from pyglmsens.study.shares.tables import Shares
 from pyglmsens.study.stability import StableSelection
 from pyglmsens.study.study import Study
-from pyglmsens.study.variance import OutputDistribution
 from pyglmsens.verify.validation import Validation
 
 __all__ = [
     "plot",
     "plot_checks",
     "plot_comparison",
+    "plot_curves",
     "plot_cv",
     "plot_design",
     "plot_distribution",
     "plot_interactions",
+    "plot_pair",
     "plot_path",
     "plot_predictions",
     "plot_ranking",
     "plot_reference",
     "plot_residuals",
     "plot_roc",
+    "plot_shares",
     "plot_sobol",
     "plot_stability",
     "plot_stages",
@@ -57,6 +63,8 @@ _MAIN_PLOT: dict[type, Callable[..., Any]] = {
     Ranking: plot_ranking,
     StableSelection: plot_stability,
     Study: plot_tornado,
+    Shares: plot_shares,
+    Curves: plot_curves,
     OutputDistribution: plot_distribution,
     LeastSquares: plot_residuals,
     Diagnostics: plot_residuals,

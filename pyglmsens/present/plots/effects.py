@@ -105,21 +105,3 @@ def plot_reference(study: Study, reference: Any, *, ax: Axes | None = None, kind
     ax.set(xlabel="Reference", ylabel="Estimate")
     ax.legend(fontsize=8, frameon=False)
     return ax
-
-
-@checked
-def plot_sobol(indices: pd.DataFrame | Study, *, ax: Axes | None = None, top: int = 15) -> Axes:
-    """Draw first-order and total indices, and the unexplained share, for a study or its ``sobol()`` table."""
-    table = indices.sobol() if isinstance(indices, Study) else indices
-    unexplained = table.attrs["unexplained"]
-    table = table[table.total > 0].sort_values("total", ascending=False, kind="stable")
-    shown = table.head(top)
-    ax = canvas.panel(ax, (6.8, canvas.height_for(len(shown) + 1)))
-    rows = canvas.name_rows(ax, [*shown.index, "(unexplained)"])
-    ax.barh(rows[:-1], shown.total, color=SKY, label="total")
-    ax.barh(rows[:-1], shown["first"], color=BLUE, height=0.45, label="first order")
-    ax.barh(rows[-1], unexplained, color=GREY)
-    ax.set_xlabel("Share of the variance")
-    ax.legend(fontsize=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
-    canvas.count_title(ax, len(shown), len(table), "inputs in the fit")
-    return ax

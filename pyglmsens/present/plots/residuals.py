@@ -7,11 +7,10 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from pyglmsens.base.arrays import Floats
-from pyglmsens.present.plots.canvas import BLUE, GREY, RED, checked, label, panel, panels, scatter
+from pyglmsens.present.plots.canvas import GREY, RED, checked, label, panel, panels, scatter
 from pyglmsens.study.diagnostics import Diagnostics
 from pyglmsens.study.least_squares import LeastSquares
 from pyglmsens.study.study import Study
-from pyglmsens.study.variance import OutputDistribution
 
 
 @checked
@@ -22,18 +21,6 @@ def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
     scatter(ax, study.held_out, study.problem.y)
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel="Held-out prediction", ylabel=f"Observed {label(study.response)}")
-    return ax
-
-
-@checked
-def plot_distribution(output: OutputDistribution, *, ax: Axes | None = None) -> Axes:
-    """Draw the output's histogram, with its median and central 90%."""
-    ax = panel(ax)
-    ax.hist(output.samples, bins=int(np.clip(len(output.samples) ** 0.5, 8, 70)), density=True, color=BLUE, alpha=0.7)
-    for share, style, name in ((0.5, "-", "median"), (0.05, "--", "5% and 95%"), (0.95, "--", None)):
-        ax.axvline(output.quantile(share), color="black", linestyle=style, linewidth=0.9, label=name)
-    ax.set(xlabel=label(output.response), ylabel="Density")
-    ax.legend(fontsize=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
     return ax
 
 

@@ -1,0 +1,260 @@
+"""The response's distribution: the surrogate over the inputs' distributions, plus the errors that it makes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyglmsens.base.arrays import Floats
+from pyglmsens.base.checks import real_number
+from pyglmsens.base.errors import InputError
+from pyglmsens.base.limits import require_room
+from pyglmsens.base.result import Result
+from pyglmsens.base.summary import Summary, number
+from pyglmsens.study.shares.dependence import independent_runs
+from pyglmsens.study.shares.intervals import standard_errors
+from pyglmsens.study.shares.population import Population, picks
+
+_FEWEST_NEIGHBOURS = 10
+_NEIGHBOURS = 0.1  # the share of the runs whose residuals a draw may take
+_CLEARLY_CROSSES = 0.1  # a fit can show a change of sign if its error is this small beside the run nearest to 0
+_FEWEST_NEAR_LIMIT = 5
+_TAIL = 0.025
+_SHOWN = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+
+
+class Exceedance(NamedTuple):
+    """The probability that the response passes a limit.
+
+    Attributes
+    ----------
+    estimate : float
+    lower, upper : float
+        The ends of a 95% interval, for the fit's error and the finite number of runs and draws.
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> X = gs.sample({"a": (0, 1)}, 30, seed=1)
+    >>> chance = gs.analyze(X, 10 * X.a, degree=1, n_boot=0, seed=1).propagate({"a": (0, 1)}).exceedance(9)
+    >>> round(chance.estimate, 3), chance.lower < 0.1 < chance.upper
+    (0.1, True)
+    """
+
+    estimate: float
+    lower: float
+    upper: float
+
+    def __repr__(self) -> str:
+        return f"{self.estimate:.3g} (95% interval {self.lower:.3g} to {self.upper:.3g})"
+
+
+def _binomial_ends(lower: float, upper: float, count: float) -> tuple[float, float]:
+    """Widen two shares of ``count`` draws by their own sampling error (Clopper and Pearson, 1934)."""
+    from scipy import special
+
+    least = special.betaincinv(lower * count, (1 - lower) * count + 1, _TAIL) if lower > 0 else 0.0
+    most = special.betaincinv(upper * count + 1, (1 - upper) * count, 1 - _TAIL) if upper < 1 else 1.0
+    return float(least), float(most)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class OutputDistribution(Result):
+    """The response over the inputs' distributions, with the fit's error included.
+
+    Attributes
+    ----------
+    response : str
+    samples : array
+        Draws of the response: each is a prediction plus the held-out residual of a run that was predicted alike.
+    fitted : array
+        The same draws without the residuals.
+    mean, sd : float
+        Those of ``samples``.
+    unexplained_sd : float
+        The fit's root mean squared error on held-out runs.
+    runs, weights, residuals : array
+        The simulator's own responses, their weights, and their held-out residuals.
+    n_independent : float
+        How many independent runs of equal weight those are worth.
+    is_from_runs : bool
+        Whether the runs stood for the inputs' distributions.
+    seed : int
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> inputs = {"a": (0, 1), "b": (0, 1)}
+    >>> X = gs.sample(inputs, 40, seed=1)
+    >>> output = gs.analyze(X, X.a + X.b, degree=1, n_boot=0, seed=1).propagate(inputs)
+    >>> round(output.mean, 2), round(output.sd, 2), round(output.probability_above(1.5), 2)
+    (1.0, 0.41, 0.12)
+    """
+
+    response: str
+    samples: Floats
+    fitted: Floats
+    unexplained_sd: float
+    runs: Floats
+    weights: Floats
+    residuals: Floats
+    seed: int
+    n_independent: float
+    is_from_runs: bool
+
+    @property
+    def mean(self) -> float:
+        return float(self.samples.mean())
+
+    @property
+    def sd(self) -> float:
+        return float(self.samples.std(ddof=1))
+
+    def quantile(self, share: ArrayLike) -> Floats | float:
+        """Return the value that the response stays below with a given probability.
+
+        Parameters
+        ----------
+        share : float or array
+            Between 0 and 1.
+
+        Returns
+        -------
+        float or array
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1)}, 30, seed=1)
+        >>> output = gs.analyze(X, 10 * X.a, degree=1, n_boot=0, seed=1).propagate({"a": (0, 1)})
+        >>> output.quantile([0.5, 0.95]).round(2).tolist()
+        [5.0, 9.5]
+        """
+        return np.quantile(self.samples, np.asarray(share))
+
+    def probability_above(self, limit: float) -> float:
+        """Return the probability that the response is above a limit. :meth:`exceedance` adds an interval.
+
+        Parameters
+        ----------
+        limit : float
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1)}, 30, seed=1)
+        >>> output = gs.analyze(X, 10 * X.a, degree=1, n_boot=0, seed=1).propagate({"a": (0, 1)})
+        >>> round(output.probability_above(8), 2)
+        0.2
+        """
+        return float((self.samples > limit).mean())
+
+    def exceedance(self, limit: float) -> Exceedance:
+        """Return the probability that the response is above a limit, with a 95% interval.
+
+        Parameters
+        ----------
+        limit : float
+
+        Returns
+        -------
+        Exceedance
+            ``.estimate``, ``.lower`` and ``.upper``. For a lower limit, take each from 1.
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1)}, 30, seed=1)
+        >>> gs.analyze(X, 10 * X.a, degree=1, n_boot=0, seed=1).propagate({"a": (0, 1)}).exceedance(9)
+        0.1 (95% interval 0.0968 to 0.103)
+        """
+        limit = real_number(limit, "limit")
+        estimate = self.probability_above(limit)
+        if self.is_from_runs:
+            return Exceedance(estimate, *_binomial_ends(estimate, estimate, min(self.n_independent, len(self.samples))))
+        shift = self._possible_shift(limit, min(estimate, 1 - estimate))
+        lower = self.probability_above(limit + shift)
+        upper = self.probability_above(limit - shift)
+        return Exceedance(estimate, *_binomial_ends(lower, upper, len(self.samples)))
+
+    def _possible_shift(self, limit: float, tail: float) -> float:
+        """Return how far the fit could be off near a limit, as all the draws there would be.
+
+        That is the error of the mean residual of the runs in the tail. Far out, where there is hardly a run, it is that
+        of a single prediction.
+        """
+        count = max(_FEWEST_NEAR_LIMIT, round(tail * len(self.runs)))
+        predicted = self.runs - self.residuals
+        distances = np.minimum(np.abs(self.runs - limit), np.abs(predicted - limit))
+        near = np.argsort(distances, kind="stable")[:count]
+        spread = np.sqrt(np.average(self.residuals[near] ** 2, weights=self.weights[near]))
+        return float(standard_errors(count) * spread / np.sqrt(max(tail * self.n_independent, 1.0)))
+
+    def summary(self) -> Summary:
+        digits = 3 + int(np.log10(1 + abs(self.mean) / (self.sd or 1.0)))
+        table = {
+            "quantile": [f"{share:.0%}" for share in _SHOWN],
+            self.response: [number(value, digits) for value in np.quantile(self.samples, _SHOWN)],
+        }
+        heading = f"{self.response}: mean {number(self.mean, digits)}, standard deviation {number(self.sd, 3)}"
+        return Summary(
+            [f"{heading} ({len(self.samples)} draws, seed {self.seed})"],
+            [table],
+            [f"The fit's own error, {number(self.unexplained_sd, 2)} (root mean square), is included."],
+        )
+
+
+def _with_errors(fitted: Floats, population: Population, seed: int) -> Floats:
+    """Add to each prediction the held-out residual of one of the runs whose predictions were nearest."""
+    runs = population.runs
+    order = np.argsort(population.held_out, kind="stable")
+    edges = np.append(0.0, np.cumsum(runs.weights[order])) / runs.weights.sum()
+    width = min(1.0, max(_NEIGHBOURS, _FEWEST_NEIGHBOURS / runs.n_rows))
+    starts = np.clip(edges[np.searchsorted(population.held_out[order], fitted)] - width / 2, 0.0, 1 - width)
+    places = starts + width * np.random.default_rng([seed % 2**32, 1]).random(len(fitted))
+    donors = order[picks(runs.weights[order], places)]
+    samples = fitted + population.residuals[donors]
+
+    has_one_sign = runs.y.min() >= 0 or runs.y.max() <= 0
+    if has_one_sign and population.cv_error**0.5 >= _CLEARLY_CROSSES * np.abs(runs.y).min():
+        return np.where(np.sign(samples) == np.sign(runs.y.sum()), samples, runs.y[donors])
+    return samples
+
+
+def _offsets(population: Population, name: str, n: int, seed: int) -> Floats | float:
+    offset = population.runs.offset
+    if offset is None:
+        return 0.0
+    if population.space is None:
+        return offset[population.donors(n, seed)]
+    if name not in population.space.marginals:
+        raise InputError(f"The study has an offset, so give '{name}' a distribution or a fixed value too.")
+    return population.space.marginals[name].quantiles(np.random.default_rng([seed % 2**32, 2]).random(n))
+
+
+def output_distribution(population: Population, *, response: str, offset: str, n: int, seed: int) -> OutputDistribution:
+    """Draw the response. ``offset`` is the name under which the distributions would describe one."""
+    require_room(n * max(len(population.used), 1), f"{n:,} draws", "Lower n.")
+    runs = population.runs
+    if population.space is None:
+        fitted = population.fitted[population.donors(n, seed)]
+    else:
+        fitted = np.concatenate(list(map(population.surrogate.evaluate, population.draws(population.used, n, seed))))
+    fitted = fitted + _offsets(population, offset, n, seed)
+    return OutputDistribution(
+        response=response,
+        samples=_with_errors(fitted, population, seed),
+        fitted=fitted,
+        unexplained_sd=population.cv_error**0.5,
+        runs=runs.y.copy(),
+        weights=runs.weights.copy(),
+        residuals=population.residuals,
+        seed=seed,
+        n_independent=independent_runs(runs),
+        is_from_runs=population.space is None,
+    )

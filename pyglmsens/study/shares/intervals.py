@@ -1,0 +1,142 @@
+"""From parts of a surrogate's variance to shares of the simulator's, with 95% intervals.
+
+Write the simulator as f = g + e, for the surrogate g and its error e. A Sobol' index or a Shapley effect is a quadratic
+form <Qf, f> over the variance, with Q between 0 and the identity, and
+
+    <Qf, f> = <Qg, g> + 2 <Qg, e> + <Qe, e>.
+
+The first term is computed. The second is near 0 if g fits the runs, and the held-out residuals show how near. The
+third is anything from none to all of the unexplained variance, and no run can say how much.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pyglmsens.base.arrays import Floats
+from pyglmsens.problem.problem import Problem
+from pyglmsens.study.shares.dependence import correlations, independent_runs, precision
+from pyglmsens.study.shares.lattice import Parts
+from pyglmsens.study.shares.population import Population
+
+_UPPER_END = 0.975
+_NORMAL_KURTOSIS = 3.0
+_EVEN_GAPS = 0.055  # the variance of a gap's share of two neighbouring gaps is 1/12 at random, and 0.03 in strata
+_DETERMINED = 1e6  # a variance inflation factor beyond this is that of an alias
+
+
+class Bounded(NamedTuple):
+    """Shares of the whole variance."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    unexplained: float
+
+
+def standard_errors(count: float | Floats) -> Floats:
+    """Return how many standard errors make a 95% interval, when they are estimated from ``count`` values."""
+    from scipy import special
+
+    return special.stdtrit(np.maximum(count - 1, 1), _UPPER_END)
+
+
+def error_of_mean(values: Floats, runs: Problem) -> float:
+    """Return the standard error of a weighted mean over the runs, in which only blocks are independent."""
+    shares = runs.weights / runs.weights.sum()
+    return float(np.linalg.norm(np.bincount(runs.block_of_row, shares * (values - shares @ values))))
+
+
+def _is_stratified(population: Population) -> bool:
+    """Tell whether the inputs' values were laid out evenly, as in a Latin hypercube, and not drawn one by one."""
+    verdicts = []
+    for position in population.used[:20]:
+        values, counts = np.unique(population.numbers(population.runs.X, position), return_counts=True)
+        gaps = np.diff(values)
+        if 2 * len(values) > population.runs.n_blocks and len(gaps) > 2:
+            verdicts.append(np.var(gaps[1:] / (gaps[1:] + gaps[:-1])) < _EVEN_GAPS)
+        else:
+            verdicts.append(np.ptp(counts) <= 1)
+    return bool(2 * sum(verdicts) > len(verdicts))
+
+
+def variance_inflation(population: Population) -> Floats:
+    """Return by how much an input's correlations in the runs could hide its effect from the residuals."""
+    runs = population.runs
+    inflation = np.ones(population.inputs.count)
+    for cluster in population.dependence_of_runs.clusters:
+        if len(cluster) >= runs.n_rows:
+            inflation[cluster] = np.inf
+        else:
+            columns = np.column_stack([population.numbers(runs.X, position) for position in cluster.tolist()])
+            inflation[cluster] = precision(correlations(columns, runs.weights)).diagonal()
+    return np.where(inflation > _DETERMINED, np.inf, inflation)
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """What the held-out residuals say of shares, when the surrogate has the variance ``explained``."""
+
+    population: Population
+    explained: float
+
+    @property
+    def variance(self) -> float:
+        return self.explained + self.population.cv_error or 1.0
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        return self.population.residuals / np.sqrt(self.variance)
+
+    @cached_property
+    def _shape(self) -> Floats:
+        """The standardised held-out predictions, which stand for any part of the surrogate."""
+        runs = self.population.runs
+        centred = runs.response - self.population.residuals
+        centred = centred - np.average(centred, weights=runs.weights)
+        centred /= np.abs(centred).max() or 1.0
+        return centred / (np.sqrt(np.average(centred**2, weights=runs.weights)) or 1.0)
+
+    @cached_property
+    def _cross_term(self) -> tuple[float, float]:
+        """The residuals' covariance with a part of unit variance: what shrinkage leaves, and the standard error."""
+        runs = self.population.runs
+        products = self._shape * self._residuals
+        left = max(float(np.average(products, weights=runs.weights)), 0.0)
+        return left, max(error_of_mean(products, runs), error_of_mean(self._residuals, runs))
+
+    def _error_from_runs(self, shares: Floats) -> Floats:
+        """Return the standard error that comes of taking the runs for the inputs' distributions."""
+        population = self.population
+        is_dependent = bool(population.dependence.clusters)
+        if population.space is not None or (not is_dependent and _is_stratified(population)):
+            return np.zeros(len(shares))
+        kurtosis = max(np.average(self._shape**4, weights=population.runs.weights), _NORMAL_KURTOSIS)
+        # As for a ratio of variances, or with correlations as for a squared correlation.
+        scale = np.sqrt(shares) if is_dependent else shares
+        return scale * (1 - shares) * np.sqrt(2 * (kurtosis - 1) / independent_runs(population.runs))
+
+    def bounded(self, found: Parts, inflation: Floats | float = 1.0) -> Bounded:
+        """Return parts as shares. ``inflation`` is how much more than the unexplained variance could be hidden."""
+        runs = self.population.runs
+        shares = (found.parts / self.variance).clip(0.0, 1.0)
+        unexplained = self.population.cv_error / self.variance
+        finite_inflation = np.minimum(inflation, _DETERMINED)
+        leverage = 2 * np.sqrt(shares * (1 - shares) * finite_inflation)
+        left, cross_error = self._cross_term
+        unexplained_error = error_of_mean(self._residuals**2, runs)
+        common = np.hypot(leverage * cross_error, self._error_from_runs(shares))
+        numerical = standard_errors(found.copies) * found.errors
+
+        def margin(error: Floats) -> Floats:
+            sampling = standard_errors(independent_runs(runs)) * np.hypot(common, error)
+            return leverage * left + np.hypot(sampling, numerical)
+
+        lower = shares - margin(shares * unexplained_error)
+        hidden = unexplained * finite_inflation
+        upper = shares + hidden + margin((1 - shares - unexplained) * unexplained_error * finite_inflation)
+        is_unknown = np.isinf(inflation)
+        lower = np.where(is_unknown, 0.0, lower.clip(min=0.0))
+        return Bounded(shares, lower, np.where(is_unknown, 1.0, upper.clip(max=1.0)), unexplained)
