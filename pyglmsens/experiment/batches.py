@@ -14,8 +14,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from pyglmsens.experiment.command import Command
-from pyglmsens.experiment.folders import RunFolders
-from pyglmsens.experiment.outputs import Entry, Simulator, evaluate, failed_entry
+from pyglmsens.experiment.folders import Ending, RunFolders
+from pyglmsens.experiment.outputs import Entry, RunError, Simulator, evaluate, failed_entry
 from pyglmsens.experiment.processes import DIED, SimulatorProcess, packed, thread_settings
 from pyglmsens.runtime import cluster
 from pyglmsens.runtime.progress import announce
@@ -100,23 +100,22 @@ class ProgramBatch:
     def unsaved(self, row_of: Callable[[int], pd.Series], n_runs: int) -> Entries:
         """Yield the runs that ended without getting into the runner's file."""
         for run in self.folders.with_receipts():
-            if run <= n_runs and (entry := self._from_receipt(row_of(run))):
-                yield entry
+            if run <= n_runs:
+                row = row_of(run)
+                if ending := self.folders.ending(run, self.command.setup(row)):
+                    yield self._entry(row, ending)
             self.folders.forget(run)
 
-    def _from_receipt(self, row: pd.Series) -> Entry | None:
-        ending = self.folders.ending(row.name, self.command.setup(row))
-        if ending is None:
-            return None
+    def _attempt(self, row: pd.Series, settings: dict[str, str]) -> Entry:
+        try:
+            ending = self.folders.execute(row.name, self.command.setup(row), self.timeout, settings)
+        except (OSError, RunError) as failure:
+            return failed_entry(row.name, str(failure), 0.0)
+        return self._entry(row, ending)
+
+    def _entry(self, row: pd.Series, ending: Ending) -> Entry:
         entry = evaluate(lambda _: self.command.result(self.folders.folder(row.name), ending), row)
         return replace(entry, seconds=ending.seconds)
-
-    def _attempt(self, row: pd.Series, settings: dict[str, str]) -> Entry:
-        def simulator(row: pd.Series) -> object:
-            ending = self.folders.execute(row.name, self.command.setup(row), self.timeout, settings)
-            return self.command.result(self.folders.folder(row.name), ending)
-
-        return evaluate(simulator, row)
 
 
 def _on_cluster(attempt: Callable[[pd.Series], Entry], rows: Iterable[pd.Series]) -> Entries:
