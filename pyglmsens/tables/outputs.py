@@ -21,13 +21,14 @@ _MOST_ROWS = 1000
 _MOST_COLUMNS = 1500
 _MOST_EXAMINED = 8
 
-_FEWEST_ROWS = 15
+_FEWEST_ROWS = 20
 _FEWEST_VALUES = 10  # of a column, for its dependence on others to be judged
 _CHANCE = 0.01  # that any two independent columns are called correlated
 _SAME_RUN = 0.1  # rows this close, as a share of the usual distance, count once
 _COPY = 0.9999  # the rank correlation of two columns that hold one quantity
 _TWIN = 0.95  # and of a column that is nearly the response
 _RELATED = 0.3
+_SEVERAL_INPUTS = 5
 _MANY_INPUTS = 20
 
 # Shares of a column's variance that the independent columns explain.
@@ -68,12 +69,13 @@ def _evident(sample: "_Sample", examined: dict[int, Following], independent: set
     """Return the dependent columns that neither observation nor correlated sampling would account for."""
     judged = [fit.explained for j, fit in examined.items() if sample.n_fresh(j, independent) >= _FEWEST_VALUES]
     typical = np.median([*judged, sample.following(sample.n_columns, independent).explained])
-    is_laid_out = len(independent) > 2 and sample.is_one_block(independent)
-    is_simulated = typical >= (_MOST if is_laid_out else _NEARLY_ALL)
+    outnumber_the_rest = len(independent) >= max(_SEVERAL_INPUTS, 2 * (sample.n_columns - len(independent)))
+    stand_together = len(independent) > 2 and sample.is_one_block(independent)
+    is_simulated = typical >= (_MOST if stand_together or outnumber_the_rest else _NEARLY_ALL)
     is_drawn = len(independent) > 2 and sample.are_uniform(independent)
     last_input = max(independent)
     # Noise, or more inputs than the runs can resolve, leaves little explained. But an output still has many causes.
-    hubs = [j for j, fit in examined.items() if is_laid_out and fit.n_causes > 2 and not fit.is_alias]
+    hubs = [j for j, fit in examined.items() if stand_together and fit.n_causes > 2 and not fit.is_alias]
 
     def is_evident(j: int, fit: Following) -> bool:
         follows_response = last_input < sample.n_before <= j
