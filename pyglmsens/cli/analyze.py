@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import pyglmsens as gs
+from pyglmsens.base.errors import InputError
 from pyglmsens.cli import options as flags
 from pyglmsens.cli.shell import check_outputs, exit_unless_passed, tell
 
@@ -60,6 +61,32 @@ class _OutputFlags:
             tell(f"Wrote {study.to_r(self.to_r)}")
 
 
+@dataclass(frozen=True)
+class _ShareFlags:
+    """What the shares of the variance refer to."""
+
+    distributions: Annotated[
+        Path | None, Option(help="A file of inputs, as for sample. By default inputs vary as they do in the runs.")
+    ] = None
+    correlation: Annotated[Path | None, Option(help="A file with the correlation matrix of those inputs.")] = None
+    group: Annotated[list[str] | None, Option(help="NAME=INPUTS: give their joint share, as in 'walls=wall_*'.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        if self.correlation and not self.distributions:
+            raise InputError("--correlation has a meaning only together with --distributions.")
+        space = gs.read_inputs(self.distributions, correlation=self.correlation) if self.distributions else None
+        return flags.given(distributions=space, groups=self._groups() or None)
+
+    def _groups(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for text in self.group or []:
+            name, _, inputs = text.partition("=")
+            if not (name and inputs):
+                raise InputError(f"--group takes a name and its inputs, as in --group walls=north,south; got '{text}'.")
+            groups.setdefault(name, []).append(inputs)
+        return groups
+
+
 def _show(studies: "Mapping[str, Study]", validations: "Mapping[str, Validation]", *, json: bool, top: int) -> None:
     if json:
         from pyglmsens.present.records import as_json, study_record
@@ -106,6 +133,7 @@ def analyze(
     method: Annotated[str | None, Option(help=f"One of {flags.METHODS}. The default is adaptive_lasso.")] = None,
     nominal: flags.Nominal = None,
     y_nominal: Annotated[float | None, Option(help="The nominal response; by default the fitted one.")] = None,
+    shares: _ShareFlags,
     n_boot: flags.NBoot = 100,
     tuning: flags.Tuning = None,
     nfolds: flags.NFolds = None,
@@ -122,13 +150,13 @@ def analyze(
     """Rank the inputs in a table of simulator runs."""
     from pyglmsens.runtime import cluster
 
-    read = [*runs.files, nominal]
+    read = [*runs.files, nominal, shares.distributions, shares.correlation]
     outputs.check(read)
     if validate:
         from pyglmsens.r import session
 
         session.versions()  # fails now, rather than after the analysis, if R is missing
-    arguments = terms.arguments() | kind.arguments() | runs.arguments(reading)
+    arguments = terms.arguments() | kind.arguments() | shares.arguments() | runs.arguments(reading)
     arguments |= flags.given(
         always=always, method=method, nominal=nominal, y_nominal=y_nominal, tuning=tuning, nfolds=nfolds
     )

@@ -94,9 +94,12 @@ class RunFlags:
 class TermFlags:
     """The terms of the model."""
 
-    degree: Annotated[str | None, Option(metavar="N|auto", help="The highest power of each input: 2 adds squares.")] = (
-        None
-    )
+    degree: Annotated[
+        str | None,
+        Option(
+            metavar="N|auto", help="The highest power of each input. With auto, analyze's default, the runs choose."
+        ),
+    ] = None
     interactions: Annotated[bool, Option("--interactions", help="Add the product of every pair of inputs.")] = False
     interactions_among: Annotated[list[str] | None, Option(help="Add products of pairs of these inputs only.")] = None
     step: Annotated[

@@ -21,7 +21,9 @@ from pyglmsens.cli.shell import exit_unless_passed, guarded
 def analyze(tmp_path):
     def run(table, *flags):
         table.to_csv(tmp_path / "runs.csv", index=False)
-        return CliRunner().invoke(app, ["analyze", str(tmp_path / "runs.csv"), "--n-boot", "5", *flags])
+        return CliRunner().invoke(
+            app, ["analyze", str(tmp_path / "runs.csv"), "--n-boot", "5", "--degree", "1", *flags]
+        )
 
     return run
 
@@ -150,3 +152,21 @@ def test_the_worst_validation_gives_the_exit_status(outcomes, status):
     with pytest.raises(typer.Exit) as caught:
         exit_unless_passed(outcomes)
     assert caught.value.exit_code == status
+
+
+def test_flags_reach_analyze_and_those_not_given_leave_its_defaults(runs, tmp_path, monkeypatch):
+    def record(**arguments):
+        received.update(arguments)
+        raise typer.Exit
+
+    received = {}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(gs, "analyze", record)
+    runs[0].to_csv("runs.csv")
+    (tmp_path / "inputs.csv").write_text("name,distribution,parameters\nx1,uniform,0 1\n")
+    flags = "-y x8 --blocks none --failed -1,ERR --group walls=x1,x2 --group walls=w* --distributions inputs.csv"
+    assert CliRunner().invoke(app, ["analyze", "runs.csv", *flags.split()]).exit_code == 0
+    assert (received["blocks"], received["failed"]) == (False, ["-1", "ERR"])
+    assert received["groups"] == {"walls": ["x1,x2", "w*"]}
+    assert list(received["distributions"].names) == ["x1"]
+    assert not {"degree", "interactions", "method", "tuning", "family"} & set(received)
