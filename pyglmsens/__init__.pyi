@@ -59,8 +59,8 @@ from .study.stability import stability_selection as stability_selection
 from .study.study import Study as Study
 from .tables.export import write_table as write_table
 from .tables.files import read_table as read_table
+from .verify.validate import validate as validate
 from .verify.validation import Validation as Validation
-from .verify.validation import validate as validate
 
 __version__: str
 __all__: list[str]

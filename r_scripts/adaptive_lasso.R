@@ -11,15 +11,8 @@ training_sets <- function(x, y, weights, foldid) {
   })
 }
 
-#' The smallest lambda that selects nothing but the columns with a factor of 0.
-lambda_max <- function(set, factors) {
-  forced <- set$usable & factors == 0
-  residual <- if (any(forced)) qr.resid(qr(set$z[, forced, drop = FALSE]), set$y) else set$y
-  correlations <- abs(crossprod(set$z, residual))
-  max(0, (correlations / factors)[set$usable & !forced & correlations > 1e-13]) * set$y_scale
-}
-
 #' Summarise each set's standardised solutions b at the lambdas, in the form that cv_glmnet returns.
+#' `training` holds each fold's `a0` and `beta`.
 cross_validated <- function(sets, b, lambda, y, weights, foldid, equal_folds = FALSE) {
   b <- lapply(b, function(solutions) solutions[, seq_along(lambda), drop = FALSE])
   predicted <- matrix(0, length(y), length(lambda))
@@ -29,10 +22,13 @@ cross_validated <- function(sets, b, lambda, y, weights, foldid, equal_folds = F
   fold_weights <- drop(rowsum(weights, foldid))
   losses <- t(rowsum(weights * (y - predicted)^2, foldid) / fold_weights)
   whole <- sets[[length(sets)]]
-  beta <- b[[length(sets)]] / whole$scales
+  fits <- Map(function(set, own) {
+    beta <- own / set$scales
+    list(a0 = set$y_centre - drop(set$centres %*% beta), beta = beta)
+  }, sets, b)
   left <- colSums((whole$y * whole$y_scale - whole$z %*% b[[length(sets)]])^2)
-  c(mean_and_error(losses, if (equal_folds) fold_weights^0 else fold_weights), list(
-    lambda = lambda, a0 = whole$y_centre - drop(whole$centres %*% beta), beta = beta, npasses = 0,
+  c(mean_and_error(losses, if (equal_folds) fold_weights^0 else fold_weights), fits[[length(sets)]], list(
+    lambda = lambda, npasses = 0, training = fits[-length(sets)],
     dev.ratio = if (whole$y_scale > 0) 1 - left / whole$y_scale^2 else 0 * left,
     nulldev = whole$y_scale^2 * sum(weights), foldid = foldid, fit.preval = predicted, b = b
   ))
@@ -53,11 +49,11 @@ walk_length <- function(cvm, cvsd, may_be_flat) {
 
 #' Cross-validate down a grid of ten steps to each decade of coefficient size, for as long as that pays.
 walk_grid <- function(sets, factors, power, flat_below, y, weights, foldid) {
-  top <- lambda_max(sets[[length(sets)]], factors[[length(sets)]])
+  top <- largest_lambda(sets[[length(sets)]], factors[[length(sets)]])
   lambda <- if (top > 0) top * 10^(-power * (0:80) / 10) else 0
   b <- vector("list", length(sets))
   for (points in split(seq_along(lambda), (seq_along(lambda) - 1) %/% 8)) {
-    b <- Map(function(so_far, set, own) cbind(so_far, exact_lasso(set, lambda[points], own)), b, sets, factors)
+    b <- Map(function(so_far, set, own) cbind(so_far, exact_lasso(set, lambda[points], own, so_far)), b, sets, factors)
     stage <- cross_validated(sets, b, lambda[1:max(points)], y, weights, foldid)
     enough <- walk_length(stage$cvm, stage$cvsd, lambda <= flat_below)
     if (!is.na(enough)) return(cross_validated(sets, b, lambda[1:enough], y, weights, foldid))
@@ -91,8 +87,6 @@ tune_foldwise <- function(x, y, weights, offset, foldid, gamma, family, given, p
   if (family == "gaussian") {
     sets <- training_sets(x, y, weights, foldid)
     walk <- function(...) walk_grid(sets, ..., y, weights, foldid)
-  } else if (is.null(offset)) {
-    walk <- function(...) walk_with_link(x, y, weights, foldid, ..., family)
   } else {
     walk <- function(...) walk_with_link(x, y, weights, foldid, ..., family, offset = offset)
   }
@@ -113,11 +107,13 @@ tune_paper <- function(x, y, weights, foldid, gamma, given) {
   whole <- sets[[length(sets)]]
   unit <- if (whole$y_scale > 0) whole$y_scale else 1
   factors <- function(b) plain_second_factors(b / unit, gamma, given)
-  top <- lambda_max(whole, given)
+  top <- largest_lambda(whole, given)
   lambda <- if (top > 0) top * (if (nrow(x) < ncol(x)) 0.01 else 1e-4)^(0:99 / 99) else 0
   first <- lapply(sets, exact_lasso, lambda, given)
   second <- Map(function(set, b) {
-    do.call(cbind, lapply(seq_along(lambda), function(k) exact_lasso(set, lambda[k], factors(b[, k]))))
+    solutions <- NULL
+    for (k in seq_along(lambda)) solutions <- cbind(solutions, exact_lasso(set, lambda[k], factors(b[, k]), solutions))
+    solutions
   }, sets, first)
   stages <- lapply(list(initial = first, final = second), function(b) {
     cross_validated(sets, b, lambda / unit, y, weights, foldid, equal_folds = TRUE)
@@ -146,12 +142,14 @@ tune_glmnet <- function(x, y, weights, offset, foldid, gamma, family, given) {
 #'   filled up with 0. Only a higher term has more than one entry, so a square has its parent twice.
 #' @param penalty.factor Multiplies each column's penalty in both stages; 0 forces it in.
 #' @param blocks A label for each row. Rows with one label share a fold.
+#' @param keep_training Whether each stage keeps `training`, its fits to the training sets. Not for the glmnet tuning.
 #' @param seed Passed to set.seed, if given.
 #' @return The stages `initial` and `final`, each as from cv_glmnet; `penalty.factor`; and for the chosen fit
 #'   `coefficients`, with the intercept first, and `effects` of one standard deviation.
 adaptive_lasso <- function(x, y, weights = rep(1, nrow(x)), tuning = "foldwise", gamma = 1, nfolds = 10,
                            foldid = NULL, seed = NULL, family = "gaussian", parents = cbind(seq_len(ncol(x))),
-                           penalty.factor = rep(1, ncol(x)), offset = NULL, blocks = find_blocks(x)) {
+                           penalty.factor = rep(1, ncol(x)), offset = NULL, blocks = find_blocks(x),
+                           keep_training = FALSE) {
   if (is.null(foldid)) foldid <- dealt_folds(y, numbered(blocks), nfolds, seed, family)
   if (!is.null(seed)) use_seed(seed)
   if (is.null(foldid)) foldid <- draw_block_folds(numbered(blocks), nfolds)
@@ -167,6 +165,7 @@ adaptive_lasso <- function(x, y, weights = rep(1, nrow(x)), tuning = "foldwise",
   )
   for (stage in c("initial", "final")) {
     fit[[stage]]$b <- NULL
+    if (!keep_training) fit[[stage]]$training <- NULL
     fit[[stage]]$fit.preval <- fit[[stage]]$fit.preval + shift
   }
   best <- first_least(fit$final$cvm)

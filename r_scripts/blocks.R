@@ -85,7 +85,9 @@ find_blocks <- function(x, inputs = seq_len(ncol(x))) {
   }
   # A one-at-a-time design joins into one set. Then only identical runs stay together.
   designed <- is_beyond_chance(pairs_within(copies), choose(nrow(x), 2) * prod(vapply(values, agreement, 0)))
-  if (can_be_cross_validated(copies, if (designed) 4 else 10)) copies else alone
+  # Among few levels some runs repeat by chance. If most do, the design is a replicated factorial.
+  replicated <- 2 * sum(tabulate(copies) == 1) < nrow(x)
+  if ((designed || replicated) && can_be_cross_validated(copies, if (designed) 4 else 10)) copies else alone
 }
 
 #' Folds of whole blocks, drawn as cv.glmnet draws folds of rows.

@@ -159,9 +159,10 @@ exact_lasso <- function(set, lambda, factors = rep(1, ncol(set$z)), earlier = NU
   loss <- squared_loss(z, set$y, length(lambda))
   solution <- if (is.null(earlier)) numeric(length(kept)) else earlier[kept, ncol(earlier)] / set$y_scale
   # Once the fit has half as many columns as there are rows, the last solution is a better guess than glmnet's.
+  # For a single lambda it is a cheaper one.
   is_sparse <- function(solution) sum(solution != 0) < nrow(z) / 2
   guesses <- matrix(0, 0, 0)
-  if (is_sparse(solution)) {
+  if (is_sparse(solution) && (length(lambda) > 1 || is.null(earlier))) {
     # glmnet takes means over rows. The row of zeros stops it from dropping a column whose values are all equal.
     plain <- list(intercept = FALSE, type.gaussian = "naive", maxit = 200)
     guesses <- glmnet_guesses(rbind(z, 0), c(set$y, 0), level / (nrow(z) + 1), factors, plain)

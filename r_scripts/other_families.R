@@ -18,8 +18,16 @@ can_fit <- function(y, family) {
   )
 }
 
-#' For each distinct time, from the last back, the sum of each column over the rows that are still at risk.
-at_risk <- function(values, times) matrix(apply(rowsum(values, -times), 2, cumsum), ncol = NCOL(values))
+#' For each row, the sums of the columns of `values` over all rows whose key is no larger than its own.
+sums_up_to <- function(values, keys) {
+  rising <- order(keys)
+  sums <- as.matrix(values)[rising, , drop = FALSE]
+  for (j in seq_len(ncol(sums))) sums[, j] <- cumsum(sums[, j])
+  sums[findInterval(keys, keys[rising]), , drop = FALSE]
+}
+
+#' For each row, those sums over the rows that are still at risk at its time.
+at_risk <- function(values, times) sums_up_to(values, -times)
 
 #' Relative risks, with the largest at 1 and none so small that it becomes 0.
 relative_risks <- function(eta) exp(pmax(eta - max(eta), -600))
@@ -28,15 +36,15 @@ relative_risks <- function(eta) exp(pmax(eta - max(eta), -600))
 #'
 #' @param least The least probability that either class is given. cv.glmnet uses 1e-5 for held-out rows.
 total_deviance <- function(y, eta, weights, family, least = 0) {
-  x_log_x <- function(v) ifelse(v > 0, v * log(v), 0)
+  x_log_x <- function(v) v * log(v + (v == 0))
   if (family == "poisson") return(2 * sum(weights * (exp(pmin(eta, 250)) - y * eta + x_log_x(y) - y)))
   if (family == "binomial") {
     eta <- pmin(pmax(eta, stats::qlogis(least)), -stats::qlogis(least))
     return(2 * sum(weights * (x_log_x(y) - y * stats::plogis(cbind(-eta, eta), log.p = TRUE))))
   }
-  events <- drop(rowsum(weights * y[, 2], -y[, 1]))
+  events <- weights * y[, 2]
   risks <- relative_risks(eta)
-  2 * (sum(events * log(at_risk(weights * risks, y[, 1]))) - sum(weights * y[, 2] * log(risks)) - sum(x_log_x(events)))
+  2 * (sum(events * log(at_risk(weights * risks, y[, 1]) / risks)) - sum(x_log_x(c(rowsum(events, y[, 1])))))
 }
 
 #' The derivatives of half the deviance in the coefficients of z: `gradient`, the negative of the first; and the
@@ -51,11 +59,10 @@ derivatives <- function(z, y, eta, weights, family) {
     residual <- weights * (y[, 2] * stats::plogis(-eta) - y[, 1] * stats::plogis(eta))
   } else {
     risks <- weights * relative_risks(eta)
-    events <- drop(rowsum(weights * y[, 2], -y[, 1]))
+    events <- weights * y[, 2]
     totals <- drop(at_risk(risks, y[, 1]))
-    hazards <- rev(cumsum(rev(events / totals)))
-    curvature <- risks * hazards[match(-y[, 1], sort(unique(-y[, 1])))]
-    residual <- weights * y[, 2] - curvature
+    curvature <- risks * drop(sums_up_to(events / totals, y[, 1]))
+    residual <- events - curvature
     minus <- sqrt(events) * at_risk(risks * z, y[, 1]) / totals
   }
   list(gradient = drop(crossprod(z, residual)), plus = sqrt(curvature) * z, minus = minus)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
 from pyglmsens.adaptive.task import AdaptiveTask
-from pyglmsens.adaptive.tuning import Stages
+from pyglmsens.adaptive.tuning import Stages, TrainingFits
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.checks import choice
 
@@ -18,6 +18,8 @@ class Resampled(NamedTuple):
 
 class Engine(Protocol):
     def adaptive_lasso(self, task: AdaptiveTask, n_jobs: int | None) -> Stages: ...
+
+    def training_fits(self, task: AdaptiveTask) -> TrainingFits: ...
 
     def bootstrap(self, task: AdaptiveTask, n_boot: int, n_jobs: int | None) -> list[Resampled]: ...
 

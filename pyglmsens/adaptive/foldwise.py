@@ -32,7 +32,11 @@ def two_stages(sets: Lockstep, gamma: float) -> tuple[Stage, Stage, Floats]:
 def _solve(problem: Problem, gamma: float, foldid: Ints, workers: Workers) -> Tuned:
     sets = Lockstep(problem, foldid, workers)
     first, second, factors = two_stages(sets, gamma)
-    return Tuned(second.effects, lambda seed: Stages(sets.result(first, seed), sets.result(second, seed), factors))
+    return Tuned(
+        second.effects,
+        lambda seed: Stages(sets.result(first, seed), sets.result(second, seed), factors),
+        lambda: sets.training_fits(first, second),
+    )
 
 
 FOLDWISE = Tuning("foldwise", "Adaptive Lasso", _solve, favours_first_order=True)

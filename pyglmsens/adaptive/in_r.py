@@ -6,7 +6,7 @@ import numpy as np
 
 from pyglmsens.adaptive.engines import Resampled
 from pyglmsens.adaptive.task import AdaptiveTask
-from pyglmsens.adaptive.tuning import Stages
+from pyglmsens.adaptive.tuning import Coefficients, Stages, TrainingFits
 from pyglmsens.base.arrays import Ints
 from pyglmsens.problem.problem import Problem
 from pyglmsens.r import arguments, session
@@ -48,6 +48,12 @@ def adaptive_lasso(task: AdaptiveTask, n_jobs: int | None) -> Stages:
     initial = cv_result(found["initial"], problem, problem.family.measure(), task.plan.seed)
     final = cv_result(found["final"], problem, problem.family.measure(), task.plan.seed)
     return Stages(initial, final, found["penalty.factor"])
+
+
+def training_fits(task: AdaptiveTask) -> TrainingFits:
+    settings = fit_arguments(task) | drawing_arguments(task) | {"keep_training": True}
+    found = session.call("adaptive_lasso", data_arguments(task.problem) | settings)
+    return [[Coefficients(**fit) for fit in found[stage]["training"]] for stage in ("initial", "final")]
 
 
 def bootstrap(task: AdaptiveTask, n_boot: int, n_jobs: int | None) -> list[Resampled]:

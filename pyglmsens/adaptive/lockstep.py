@@ -7,6 +7,7 @@ from operator import methodcaller
 import numpy as np
 
 from pyglmsens.adaptive import grid
+from pyglmsens.adaptive.tuning import Coefficients, TrainingFits
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import ConvergenceWarning, warn
 from pyglmsens.problem.problem import Problem
@@ -117,6 +118,10 @@ class Lockstep:
             rows = self.design.rows[path.sub.start : path.sub.stop]
             predictions[rows] = path.predictions(points).T
         return predictions
+
+    def training_fits(self, *stages: Stage) -> TrainingFits:
+        fits = [[path.solved(stage.lambdas).as_path(self.design) for path in stage.paths[:-1]] for stage in stages]
+        return [[Coefficients(fit.a0, fit.beta) for fit in stage] for stage in fits]
 
     def result(self, stage: Stage, seed: int, lambda_unit: float = 1.0) -> CVResult:
         fit = stage.paths[-1].solved(stage.lambdas / lambda_unit).as_path(self.design)

@@ -4,7 +4,7 @@ from functools import partial
 
 from pyglmsens.adaptive.engines import Resampled
 from pyglmsens.adaptive.task import TUNINGS, AdaptiveOptions, AdaptiveTask
-from pyglmsens.adaptive.tuning import Stages
+from pyglmsens.adaptive.tuning import Stages, TrainingFits
 from pyglmsens.problem.folds import Resample
 from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import Workers, share_out, start_workers
@@ -14,6 +14,12 @@ def adaptive_lasso(task: AdaptiveTask, n_jobs: int | None) -> Stages:
     foldid = task.plan.draw(task.problem.n_rows)
     with start_workers(n_jobs, task.problem.X.size) as workers:
         return task.tuning.solve(task.problem, task.options.gamma, foldid, workers).stages(task.plan.seed)
+
+
+def training_fits(task: AdaptiveTask) -> TrainingFits:
+    foldid = task.plan.draw(task.problem.n_rows)
+    with start_workers(1, task.problem.X.size) as workers:
+        return task.tuning.solve(task.problem, task.options.gamma, foldid, workers).training_fits()
 
 
 def fit_resample(whole: Problem, options: AdaptiveOptions, resample: Resample, workers: Workers) -> Resampled:

@@ -42,7 +42,7 @@ def _solve(problem: Problem, gamma: float, foldid: Ints, workers: Workers) -> Tu
     def stages(seed: int) -> Stages:
         return Stages(sets.result(first, seed, unit), sets.result(second, seed, unit), factors(lassos[-1], second.best))
 
-    return Tuned(second.effects, stages)
+    return Tuned(second.effects, stages, lambda: sets.training_fits(first, second))
 
 
 PAPER = Tuning("paper", "Adaptive Lasso, paper tuning", _solve, needs_least_squares=True)

@@ -19,11 +19,22 @@ class Stages(NamedTuple):
     penalty_factor: Floats
 
 
+class Coefficients(NamedTuple):
+    """A path's solutions, on the scale of the input."""
+
+    a0: Floats  # (lambdas,)
+    beta: Floats  # (p, lambdas)
+
+
+TrainingFits = list[list[Coefficients]]  # by stage, then by fold
+
+
 class Tuned(NamedTuple):
     """A tuned fit. A resample needs only its effects, so the whole stages are assembled on request."""
 
     effects: Floats  # the change in y for one standard deviation of each column
     stages: Callable[[int], Stages]  # given the seed to record
+    training_fits: Callable[[], TrainingFits] = list  # of an exact tuning, for a check against R
 
 
 @dataclass(frozen=True)

@@ -189,7 +189,7 @@ class Study(SurrogateQuestions):
 
     def validate(self, *, n_boot: int = 20, n_jobs: int | None = None) -> "Validation":
         """Run :func:`validate` on this study's terms, folds and seed."""
-        from pyglmsens.verify.validation import validate_study
+        from pyglmsens.verify.studies import validate_study
 
         return validate_study(self, whole_number(n_boot, "n_boot", least=0), n_jobs)
 

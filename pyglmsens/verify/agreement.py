@@ -1,244 +1,285 @@
-"""Checks that the native engine and R agree. Each gives a measured difference, a tolerance and a verdict."""
+"""The checks that compare one cross-validated path from each side."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from pyglmsens.adaptive.fit import AdaptiveFit
-from pyglmsens.adaptive.ranking import Ranking
-from pyglmsens.base.arrays import ROUNDING, Floats
-from pyglmsens.base.words import counted, listed
-from pyglmsens.families.measures import Measure
+from pyglmsens.base.arrays import Floats
+from pyglmsens.base.summary import number
 from pyglmsens.problem.problem import Problem
 from pyglmsens.results.cv import CVResult
-from pyglmsens.results.path import GlmnetPath
-from pyglmsens.verify.ties import differ_only_where_tied
-from pyglmsens.verify.tolerances import ADAPTIVE, EXACT, ITERATED, MIRROR, NOISE_FLOOR, TIE
+from pyglmsens.verify.distances import Yardstick, largest, relative
+from pyglmsens.verify.tolerances import EXACT, Precision
+from pyglmsens.verify.verdict import Check, Subject, any_failed, in_doubt
+
+_CLEARLY_FURTHER = 3.0  # times as far from the optimum
+_AT_OPTIMUM = 1e-8  # a violation too small to blame
+_SHORTEST_STOPPED_PATH = 3  # for a shorter one, glmnet reports a placeholder as the first lambda
 
 
-@dataclass(frozen=True)
-class Check:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pair:
+    """The same cross-validation by the native engine and by R. Both have kept their held-out predictions."""
+
     name: str
-    difference: float
-    tolerance: float
-    detail: str  # what the difference measures
-    gap: float | None = None  # if a choice differs: how close it was
-    tie: float = TIE.value  # the largest gap that counts as a tie
+    problem: Problem
+    ours: CVResult
+    theirs: CVResult
+    precision: Precision
+    r_drew_folds: bool  # what R was handed is not checked, since that check could not fail
+    r_found_lambdas: bool = True
+    r_stopped: str = ""  # R's warning, if it did not converge
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick(self.problem, self.ours.measure, self.ours.fit)
 
     @property
-    def verdict(self) -> str:
-        if self.difference <= self.tolerance:
-            return "pass"
-        return "near-tie" if self.gap is not None and self.gap <= self.tie else "FAIL"
+    def shared(self) -> int:
+        """How many lambdas both sides reached."""
+        count = min(len(self.ours.lambdas), len(self.theirs.lambdas))
+        return 0 if self.r_stopped and count < _SHORTEST_STOPPED_PATH else count
+
+    @property
+    def predictions(self) -> tuple[Floats, Floats]:
+        assert self.ours.fit_preval is not None
+        assert self.theirs.fit_preval is not None
+        return self.ours.fit_preval[..., : self.shared], self.theirs.fit_preval[..., : self.shared]
+
+    @cached_property
+    def converged(self) -> int:
+        """How many lambdas both solved on every training set. Where a solver gave up, its last fit is repeated."""
+        if not self.r_stopped:
+            return self.shared
+        ours, theirs = self.predictions
+        count = max(self.shared - 1, 0)  # a repeat that starts at the last point does not show
+        for fold in np.unique(self.theirs.foldid[self.theirs.foldid > 0]):
+            held = self.theirs.foldid == fold
+            ends = {_last_change(ours[held]), _last_change(theirs[held])}
+            if len(ends) > 1:
+                count = min(count, *ends) if min(ends) >= _SHORTEST_STOPPED_PATH else 0
+        return count
 
 
-def _relative(ours: Floats, theirs: Floats, size: Floats | float) -> float:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        differences = np.where(ours == theirs, 0.0, np.abs(ours - theirs) / size)
-    return float(np.nan_to_num(differences, nan=np.inf, posinf=np.inf).max(initial=0.0))
+def _last_change(predictions: Floats) -> int:
+    """Return the first point from which the predictions (rows, ..., lambdas) stay as they are."""
+    changes = np.diff(predictions).any(axis=tuple(range(predictions.ndim - 1)))
+    return int(np.flatnonzero(changes).max(initial=-1)) + 1
 
 
-def _largest(*values: Floats) -> float:
-    return float(max(np.abs(one).max(initial=0.0) for one in values))
-
-
-class Yardstick:
-    """Puts coefficients and errors on scales that do not depend on the data's units."""
-
-    def __init__(self, problem: Problem, measure: Measure, path: GlmnetPath) -> None:
-        shares = problem.weights / problem.weights.sum()
-        self.scales, self.means = problem.column_scales(), shares @ problem.X
-        self.y_scale, self.y_mean = problem.response_scale(), 0.0
-        if problem.family.is_gaussian:
-            self.y_mean = float(shares @ problem.response)
-        self.family, self.is_gain = problem.family, measure.is_gain
-        self.power = 2 if problem.family.is_gaussian and measure.key != "mae" else 1
-        self.tie = TIE.value if problem.family.is_gaussian else ITERATED.value / 10
-        self.floor = NOISE_FLOOR.value * self.y_scale
-        # A prediction is a sum of terms that may be far larger than the spread, and has their rounding error.
-        self.rounding = ROUNDING * (abs(self.y_mean) + float((np.abs(self.means) @ np.abs(path.beta)).max()))
-
-    def tolerance(self, gaussian: float, coefficients: bool) -> float:
-        return gaussian if self.family.is_gaussian else ITERATED.value / (1 if coefficients else 10)
-
-    def effects(self, path: GlmnetPath, points: slice) -> Floats:
-        effects = path.beta[..., points] * self.scales[:, None]
-        # Only differences between classes have a meaning.
-        return effects - effects.mean(axis=0) if self.family.name == "multinomial" else effects
-
-    def sizes(self, path: GlmnetPath, points: slice) -> Floats:
-        """Return one size for each column and lambda, however many responses there are."""
-        effects = self.effects(path, points)
-        return effects if effects.ndim == 2 else np.abs(effects).max(axis=0)
-
-    def coefficient_difference(self, ours: GlmnetPath, theirs: GlmnetPath, points: slice) -> float:
-        effects = self.effects(ours, points), self.effects(theirs, points)
-        size = max(_largest(*effects), NOISE_FLOOR.value * self.y_scale)
-        level = size + abs(self.y_mean) + np.abs(self.means) @ np.abs(ours.beta[..., points])
-        return max(_relative(*effects, size), _relative(ours.a0[..., points], theirs.a0[..., points], level))
-
-    def error_difference(self, ours: Floats, theirs: Floats, cvm: Floats) -> float:
-        """Relative to the error itself, beyond what the predictions' own rounding explains."""
-        residual = np.abs(cvm) ** (1 / self.power)
-        slope = np.maximum(residual, self.rounding) ** (self.power - 1)
-        excess = np.maximum(np.abs(ours - theirs) - self.power * self.rounding * slope, 0.0)
-        return _relative(excess, 0 * excess, (residual + self.floor) * slope)
-
-
-def _choice(name: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, one_se: bool = False) -> Check:
-    chosen = [cv.index_1se if one_se else cv.index_min for cv in (ours, theirs)]
-    detail = f"Position {chosen[0] + 1} here and {chosen[1] + 1} in R."
-    if chosen[0] == chosen[1]:
-        return Check(name, 0, EXACT.value, detail)
-    gaps = []
-    for cv in (ours, theirs):
-        at = np.minimum(chosen, len(cv.cvm) - 1)
-        pair = (
-            (cv.cvm[[at.min()]], (cv.cvlo if yardstick.is_gain else cv.cvup)[[cv.index_min]])
-            if one_se
-            else (cv.cvm[at[:1]], cv.cvm[at[1:]])
+def _setup_checks(pair: Pair) -> list[Check]:
+    checks = []
+    if pair.r_drew_folds:
+        folds = Check(
+            name=f"{pair.name}: folds",
+            subject=Subject.DRAWS,
+            difference=int(np.count_nonzero(pair.ours.foldid != pair.theirs.foldid)),
+            tolerance=EXACT.value,
+            detail="Rows in another fold.",
+            meaning="R drew other folds from the same seed, so the held-out errors cannot match",
         )
-        gaps.append(yardstick.error_difference(*pair, pair[0]))
-    return Check(name, abs(chosen[0] - chosen[1]), EXACT.value, detail, max(gaps), yardstick.tie)
+        checks.append(folds)
+    if pair.r_found_lambdas:
+        lambdas = pair.ours.lambdas[: pair.shared]
+        sequence = Check(
+            name=f"{pair.name}: lambda sequence",
+            subject=Subject.LAMBDAS,
+            difference=relative(lambdas, pair.theirs.lambdas[: pair.shared], lambdas),
+            tolerance=pair.precision.errors,
+            detail="Relative.",
+            meaning="The two sides start from different penalties, so they did not see the same data or options",
+        )
+        checks.append(sequence)
+    return checks
 
 
-def _support(name: str, ours: Floats, theirs: Floats, yardstick: Yardstick) -> Check:
+def _length_check(pair: Pair) -> Check:
+    ours, theirs = len(pair.ours.lambdas), len(pair.theirs.lambdas)
+    # Another length is harmless only if nothing changes along the extra points.
+    longer = pair.ours if ours > theirs else pair.theirs
+    extra = longer.cvm[min(ours, theirs) - 1 :]
+    return Check(
+        name=f"{pair.name}: path length",
+        subject=Subject.LENGTH,
+        difference=abs(ours - theirs),
+        tolerance=EXACT.value,
+        detail=f"{ours} here and {theirs} in R.",
+        meaning="The two paths end at different lambdas",
+        gap=pair.yardstick.errors_apart(extra, extra[:1], extra[:1]),
+        tie=pair.precision.tie,
+    )
+
+
+def support_gap(ours: Floats, theirs: Floats, yardstick: Yardstick) -> float:
+    """Return the largest effect that is 0 on the other side, relative to the largest of all."""
     differing = (ours != 0) != (theirs != 0)
-    size = max(_largest(ours, theirs), NOISE_FLOOR.value * yardstick.y_scale)
-    gap = _relative(ours[differing], theirs[differing], size) if differing.any() else None
+    return relative(ours[differing], theirs[differing], max(largest(ours, theirs), yardstick.floor))
+
+
+def _fit_checks(pair: Pair) -> list[Check]:
+    def sizes(cv: CVResult) -> Floats:
+        effects = np.abs(pair.yardstick.effects(cv.fit.beta[..., : pair.shared]))
+        return effects.max(axis=0) if effects.ndim == 3 else effects
+
+    ours, theirs = sizes(pair.ours), sizes(pair.theirs)
+    coefficients = Check(
+        name=f"{pair.name}: coefficients",
+        subject=Subject.FIT,
+        difference=pair.yardstick.paths_apart(pair.ours.fit, pair.theirs.fit, pair.shared),
+        tolerance=pair.precision.coefficients,
+        detail="Along the path, standardised, relative to the largest.",
+        meaning="At the same lambdas the two sides find different coefficients",
+    )
+    supports = Check(
+        name=f"{pair.name}: supports",
+        subject=Subject.FIT,
+        difference=int(np.count_nonzero((ours != 0) != (theirs != 0))),
+        tolerance=EXACT.value,
+        detail="Coefficients that are 0 on one side only.",
+        meaning="At some lambda the two sides select different columns",
+        gap=support_gap(ours, theirs, pair.yardstick),
+        tie=pair.precision.tie,
+    )
+    return [coefficients, supports]
+
+
+def _prediction_check(pair: Pair) -> Check:
+    ours, theirs = (predictions[..., : pair.converged] for predictions in pair.predictions)
     return Check(
-        name, int(differing.sum()), EXACT.value, "Coefficients that are 0 on one side only.", gap, yardstick.tie
+        name=f"{pair.name}: held-out predictions",
+        subject=Subject.HELD_OUT,
+        difference=pair.yardstick.predictions_apart(ours, theirs, pair.ours.foldid),
+        tolerance=pair.precision.coefficients,
+        detail="Relative to their spread.",
+        meaning="The fits to all rows agree, but those to some training set predict differently",
     )
 
 
-def _length(name: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick) -> Check:
-    lengths = len(ours.lambdas), len(theirs.lambdas)
-    gap = None
-    if lengths[0] != lengths[1]:
-        # Harmless only if nothing changes along the extra points.
-        longer, last = ours if lengths[0] > lengths[1] else theirs, min(lengths) - 1
-        gap = yardstick.error_difference(longer.cvm[last:], longer.cvm[[last]], longer.cvm[[last]])
+def curve_checks(pair: Pair) -> list[Check]:
+    points = slice(pair.converged)
+    cvm = pair.ours.cvm[points]
+    curve = Check(
+        name=f"{pair.name}: CV curve",
+        subject=Subject.HELD_OUT,
+        difference=pair.yardstick.errors_apart(cvm, pair.theirs.cvm[points], cvm),
+        tolerance=pair.precision.errors,
+        detail="Relative.",
+        meaning="The fits agree, but the two sides score their held-out predictions differently",
+    )
+    spread = replace(
+        curve,
+        name=f"{pair.name}: CV standard error",
+        difference=pair.yardstick.errors_apart(pair.ours.cvsd[points], pair.theirs.cvsd[points], cvm),
+        detail="Relative to the curve.",
+    )
+    return [curve, spread]
+
+
+def _relaxed_checks(pair: Pair) -> list[Check]:
+    ours, theirs = pair.ours, pair.theirs
+    if not (ours.relaxed and theirs.relaxed and ours.fit.relaxed and theirs.fit.relaxed):
+        return []
+    mixes = ours.relaxed.cvm[:, : pair.converged]
+    refits = Check(
+        name=f"{pair.name}: relaxed coefficients",
+        subject=Subject.CHOICE,
+        difference=pair.yardstick.paths_apart(ours.fit.relaxed, theirs.fit.relaxed, pair.shared),
+        tolerance=pair.precision.coefficients,
+        detail="Of the refits without a penalty.",
+        meaning="The penalised fits agree, but their refits without a penalty do not",
+    )
+    curves = replace(
+        refits,
+        name=f"{pair.name}: relaxed CV curve",
+        difference=pair.yardstick.errors_apart(mixes, theirs.relaxed.cvm[:, : pair.converged], mixes),
+        tolerance=pair.precision.errors,
+        detail="Relative, over every gamma.",
+    )
+    return [refits, curves]
+
+
+def _choice_check(pair: Pair, rule: str, ours: int, theirs: int, gaps: list[float]) -> Check:
     return Check(
-        name, abs(lengths[0] - lengths[1]), EXACT.value, f"{lengths[0]} here and {lengths[1]} in R.", gap, yardstick.tie
+        name=f"{pair.name}: {rule}",
+        subject=Subject.CHOICE,
+        difference=abs(ours - theirs),
+        tolerance=EXACT.value,
+        detail=f"Position {ours + 1} here and {theirs + 1} in R.",
+        meaning=f"The two sides choose different values of {rule}",
+        gap=max(gaps) if max(ours, theirs) < pair.shared else None,
+        tie=pair.precision.tie,
     )
 
 
-def _curve(prefix: str, ours: CVResult, theirs: CVResult, yardstick: Yardstick, tolerance: float) -> list[Check]:
-    shared = slice(min(len(ours.lambdas), len(theirs.lambdas)))
-    cvm, lambdas = ours.cvm[shared], ours.lambdas[shared]
-    differences = {
-        "lambda sequence": (_relative(lambdas, theirs.lambdas[shared], lambdas), "Relative."),
-        "coefficients": (
-            yardstick.coefficient_difference(ours.fit, theirs.fit, shared),
-            "Along the path, standardised, relative to the largest.",
-        ),
-        "CV curve": (yardstick.error_difference(cvm, theirs.cvm[shared], cvm), "Relative."),
-        "CV standard error": (
-            yardstick.error_difference(ours.cvsd[shared], theirs.cvsd[shared], cvm),
-            "Relative to the curve.",
-        ),
-    }
-    if ours.relaxed and theirs.relaxed and ours.fit.relaxed and theirs.fit.relaxed:
-        mixes = ours.relaxed.cvm[:, shared], theirs.relaxed.cvm[:, shared]
-        refits = yardstick.coefficient_difference(ours.fit.relaxed, theirs.fit.relaxed, shared)
-        differences["relaxed coefficients"] = refits, "Of the refits without a penalty."
-        differences["relaxed CV curve"] = yardstick.error_difference(*mixes, mixes[0]), "Relative, over every gamma."
-    return [
-        Check(f"{prefix}: folds", int((ours.foldid != theirs.foldid).sum()), EXACT.value, "Rows in another fold."),
-        _length(f"{prefix}: path length", ours, theirs, yardstick),
-        *(
-            Check(f"{prefix}: {name}", found, yardstick.tolerance(tolerance, "coefficients" in name), detail)
-            for name, (found, detail) in differences.items()
-        ),
-        _support(
-            f"{prefix}: supports", yardstick.sizes(ours.fit, shared), yardstick.sizes(theirs.fit, shared), yardstick
-        ),
-        _choice(f"{prefix}: lambda.min", ours, theirs, yardstick),
-    ]
+def lambda_min_check(pair: Pair) -> Check:
+    """The gap is that between the errors at the two choices."""
+    ours, theirs = pair.ours.index_min, pair.theirs.index_min
+    errors = [cv.cvm.take([ours, theirs], mode="clip") for cv in (pair.ours, pair.theirs)]
+    gaps = [pair.yardstick.errors_apart(both[:1], both[1:], both[:1]) for both in errors]
+    return _choice_check(pair, "lambda.min", ours, theirs, gaps)
 
 
-def mirror_checks(ours: CVResult, theirs: CVResult, yardstick: Yardstick) -> list[Check]:
-    one_se = _choice("glmnet: lambda.1se", ours, theirs, yardstick, one_se=True)
-    return [*_curve("glmnet", ours, theirs, yardstick, MIRROR.value), one_se]
-
-
-def excused(checks: list[Check], gap: float, cause: str) -> list[Check]:
-    """Trace the failures among ``checks`` to an earlier near-tie."""
-    return [replace(one, gap=gap, detail=f"{one.detail} {cause}") if one.verdict == "FAIL" else one for one in checks]
-
-
-def adaptive_checks(ours: AdaptiveFit, theirs: AdaptiveFit, yardstick: Yardstick) -> list[Check]:
-    first = _curve("adaptive stage 1", ours.initial, theirs.initial, yardstick, ADAPTIVE.value)
-    second = _curve("adaptive stage 2", ours.cv, theirs.cv, yardstick, ADAPTIVE.value)
-    assert ours.task is not None
-    task, failed = ours.task, [one.name for one in first if one.verdict == "FAIL"]
-    if (
-        failed
-        and task.problem.family.is_gaussian
-        and not task.problem.is_sparse
-        and task.options.tuning != "glmnet"
-        and not any("folds" in name or "sequence" in name for name in failed)
-        and differ_only_where_tied(task.given, ours.initial, theirs.initial, task.options.tuning)
-    ):
-        return excused(first + second, 0.0, "The Lasso has more than one solution on these rows.")
-    # Stage 2's weights come from the lambda that stage 1 chose.
-    if first[-1].verdict == "near-tie" and first[-1].gap is not None:
-        second = excused(second, first[-1].gap, "This follows from the near-tie in stage 1.")
-    return first + second
-
-
-def ranking_checks(
-    ours: Ranking, theirs: Ranking, yardstick: Yardstick, refitted: Callable[[int], list[Check]]
-) -> list[Check]:
-    """Compare two rankings. ``refitted(b)`` compares whole fits to resample b, to trace why it differs."""
-    tolerance = yardstick.tolerance(ADAPTIVE.value, coefficients=True)
-    selected = (ours.effects != 0) != (theirs.effects != 0)
-    size = np.maximum(np.abs(ours.effects).max(axis=1, keepdims=True), NOISE_FLOOR.value * yardstick.y_scale)
-    apart = np.array([_relative(a, b, s) for a, b, s in zip(ours.effects, theirs.effects, size, strict=True)])
-    differing = np.flatnonzero(selected.any(axis=1) | (apart > tolerance))
+def lambda_1se_check(pair: Pair) -> Check:
+    """The gap is that between the error at the earlier choice and the limit that it must not pass."""
+    ours, theirs = pair.ours.index_1se, pair.theirs.index_1se
     gaps = []
-    for b in differing.tolist():
-        gap = _support("", ours.effects[b], theirs.effects[b], yardstick).gap if apart[b] <= tolerance else None
-        if gap is None:
-            checks = refitted(b)
-            ties = [one.gap for one in checks if one.verdict == "near-tie" and "supports" not in one.name]
-            gap = None if not ties or any(one.verdict == "FAIL" for one in checks) else ties[0]
-        gaps.append(np.inf if gap is None else gap)
-        if gap is None:
-            break
-    traced = max(gaps) if gaps and np.isfinite(gaps).all() else None
-    which = f" They are numbers {listed(differing + 1)}." if len(differing) else ""
+    for cv in (pair.ours, pair.theirs):
+        limits = cv.cvlo if cv.measure.is_gain else cv.cvup
+        error = cv.cvm[[min(ours, theirs)]]
+        gaps.append(pair.yardstick.errors_apart(error, limits[[cv.index_min]], error))
+    return _choice_check(pair, "lambda.1se", ours, theirs, gaps)
 
-    table, other = ours.table, theirs.table
-    moved = table.index != other.index
-    columns = ["frequency", "mean_abs_effect"]
-    # Inputs may swap places only if they are level on both counts.
-    swapped = table[columns].to_numpy()[moved], table.loc[other.index[moved], columns].to_numpy()
-    swap_gap = _relative(*swapped, np.array([1.0, table.mean_abs_effect.max()]))
-    found = [
-        Check("ranking: resamples", int((ours.resamples != theirs.resamples).sum()), EXACT.value, "Draws that differ."),
-        Check(
-            "ranking: selected sets",
-            int(selected.any(axis=1).sum()),
-            EXACT.value,
-            f"Of {counted(ours.n_boot, 'resample')}, those that select differently.{which if selected.any() else ''}",
-            traced,
-        ),
-        Check("ranking: effects", apart.max(), tolerance, "In each resample, relative to its largest.", traced),
-        Check(
-            "ranking: frequencies",
-            float((table.frequency - other.frequency).abs().max()),
-            EXACT.value,
-            "The largest difference.",
-            traced,
-        ),
-        Check(
-            "ranking: rank order",
-            int(moved.sum()),
-            EXACT.value,
-            "Inputs in another place.",
-            (swap_gap if traced is None else min(swap_gap, traced)) if moved.any() else None,
-        ),
+
+def _with_convergence(pair: Pair, checks: list[Check]) -> list[Check]:
+    """What R solved stays a strict comparison. What rests on the whole path cannot be decided."""
+    doubt = (
+        f"R did not converge in {pair.name}, so the fits were compared at the first {pair.shared} of "
+        f"{len(pair.ours.lambdas)} lambdas and the errors at the first {pair.converged}."
+    )
+    if pair.shared == 0:
+        doubt = f"R did not converge in {pair.name}, and stopped too early for any comparison."
+    stop = Check(
+        name=f"{pair.name}: R converged",
+        subject=Subject.LENGTH,
+        difference=1,
+        tolerance=EXACT.value,
+        detail=pair.r_stopped,
+        meaning="R did not converge",
+        doubt=doubt,
+    )
+    if pair.converged == 0:
+        checks = [check for check in checks if check.subject is not Subject.HELD_OUT]
+    if pair.shared == 0:
+        checks = [check for check in checks if check.subject not in (Subject.LAMBDAS, Subject.FIT)]
+    return [stop, *in_doubt(checks, doubt, Subject.LENGTH, Subject.CHOICE)]
+
+
+def path_checks(pair: Pair, *more: Check) -> list[Check]:
+    """Return the checks in the order of cause and effect, so that the first failure explains the others."""
+    checks = [
+        *_setup_checks(pair),
+        *_fit_checks(pair),
+        _prediction_check(pair),
+        *curve_checks(pair),
+        _length_check(pair),
+        *_relaxed_checks(pair),
+        lambda_min_check(pair),
+        *more,
     ]
-    return [replace(one, tie=yardstick.tie) for one in found]
+    return _with_convergence(pair, checks) if pair.r_stopped else checks
+
+
+def with_blame(checks: list[Check], ours: float, theirs: float) -> list[Check]:
+    """Say in each failure of the fit to all rows which side is further from the optimum, given their violations."""
+    if theirs > max(_CLEARLY_FURTHER * ours, _AT_OPTIMUM):
+        blame = f"; R's fit is further from the optimum, by {number(theirs, 2)} against {number(ours, 2)}"
+    elif ours > max(_CLEARLY_FURTHER * theirs, _AT_OPTIMUM):
+        blame = f"; the fit of pyglmsens is further from the optimum, by {number(ours, 2)} against {number(theirs, 2)}"
+    else:
+        return checks
+
+    def is_of_the_fit(check: Check) -> bool:
+        return any_failed([check], Subject.LAMBDAS, Subject.FIT)
+
+    return [replace(check, meaning=check.meaning + blame) if is_of_the_fit(check) else check for check in checks]

@@ -1,108 +1,132 @@
-"""How far a path is from the optimum, judged from the objective alone. It needs neither engine."""
+"""The objective that a path minimises, and how far some coefficients are from its optimum. It needs neither engine."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pyglmsens.adaptive.fit import AdaptiveFit
-from pyglmsens.adaptive.weights import first_factors, inverse_sizes, second_factors
-from pyglmsens.base.arrays import Bools, Floats
-from pyglmsens.families.likelihoods import evaluate
-from pyglmsens.problem.options import PathOptions, check_path_options
+from pyglmsens.base.arrays import ROUNDING, Floats
+from pyglmsens.problem.options import PathOptions
 from pyglmsens.problem.problem import Problem
 from pyglmsens.results.path import GlmnetPath
+from pyglmsens.verify.losses import loss_and_gradient
+
+_AT_LIMIT = 1 - 1e-9
 
 
-def _gaussian_pulls(
-    problem: Problem, x_mean: Floats, intercept: bool, a0: Floats, beta: Floats
-) -> tuple[Floats, float, float]:
-    """Return weighted residuals, the intercept's violation and y's scale, all from centred data."""
-    w = problem.weights / problem.weights.sum()
-    y_mean = intercept * float(w @ problem.response)
-    y = problem.response - y_mean
-    y_scale = float(np.sqrt(w @ y**2))
-    if y_scale <= 1e-15 * abs(y_mean):
-        y, y_scale = 0 * y, 1.0
-    fitted = problem.X @ beta - x_mean @ beta if problem.is_sparse else (problem.X - x_mean) @ beta
-    level = np.abs(y_mean - x_mean @ beta - a0) / (abs(y_mean) + np.abs(x_mean) @ np.abs(beta) + (y_scale or 1.0))
-    return (w[:, None] * (y[:, None] - fitted))[None], float(level.max()), y_scale or 1.0
+@dataclass(frozen=True, eq=False)
+class Solutions:
+    """One side's coefficients at some lambdas, with the problem that they claim to solve."""
+
+    problem: Problem
+    options: PathOptions  # its own penalty factors play no part
+    strengths: Floats  # (p, lambdas): lambda times each column's penalty factor
+    a0: Floats  # (responses, lambdas)
+    beta: Floats  # (responses, p, lambdas)
+
+    @cached_property
+    def shares(self) -> Floats:
+        return self.problem.weights / self.problem.weights.sum()
+
+    def predictors(self, problem: Problem) -> Floats:
+        """Return the linear predictors of ``problem``'s rows, as (responses, rows, lambdas)."""
+        eta = np.stack([problem.X @ own for own in self.beta]) + self.a0[:, None]
+        return eta if problem.offset is None else eta + np.atleast_2d(problem.offset.T)[..., None]
+
+    def objectives(self) -> Floats:
+        """Return the penalised loss at each lambda."""
+        residual_units = self._response_units()
+        loss, pulls = loss_and_gradient(self.problem, self.predictors(self.problem), self.shares)
+        if self.options.standardize_response:
+            residuals = self.problem.y.T[..., None] - self.predictors(self.problem)
+            loss = (pulls * residuals / residual_units**2).sum(axis=(0, 1)) / 2
+        b = self.beta * self._penalty_scales() / residual_units
+        alpha = self.options.alpha
+        penalties = alpha * self._lengths(b).sum(axis=0) + (1 - alpha) * (b**2).sum(axis=0) / (2 * self._ridge_unit())
+        return loss + (np.where(penalties > 0, self.strengths, 0.0) * penalties).sum(axis=0)
+
+    def violation(self) -> float:
+        """Return the largest violation of the optimality conditions, as a correlation between a column and y."""
+        problem, options = self.problem, self.options
+        units = self._response_units()
+        pulls = loss_and_gradient(problem, self.predictors(problem), self.shares)[1] / units
+        means = self.shares @ problem.X
+        # With a free intercept, centring a column changes nothing at the optimum and spares its gradient the rounding.
+        centres = means if options.intercept else np.zeros(len(means))
+        sizes = np.hypot(problem.column_scales(), means - centres)
+        totals = pulls.sum(axis=1)
+        if problem.is_sparse:
+            gradients = np.stack([problem.X.T @ own for own in pulls]) - centres[:, None] * totals[:, None]
+        else:
+            gradients = (problem.X - centres).T @ pulls
+
+        is_free = np.isfinite(self.strengths)
+        is_free[list(problem.redundancy.constant)] = False
+        sizes = np.where(sizes > 0, sizes, 1.0)[:, None]
+        gains = self._gains(gradients, self.beta / units, np.where(is_free, self.strengths, 0.0)) / sizes
+        strays = np.abs(self.beta / units) * sizes
+        worst = np.where(is_free, gains, strays).max(axis=(0, 1))
+        if options.intercept:
+            worst = np.maximum(worst, np.abs(totals).max(axis=0))
+        # A predictor is a sum of terms that may be far larger than it is, and has their rounding error.
+        terms = np.abs(self.a0) + np.hypot(problem.column_scales(), means) @ np.abs(self.beta)
+        scale = 1.0 if options.standardize_response else problem.gradient_scale() or 1.0
+        rounding = ROUNDING * (terms / units[:, 0]).max(axis=0) / (problem.response_scale() or 1.0)
+        return float((worst / scale - rounding).max(initial=0.0))
+
+    def _gains(self, gradients: Floats, beta: Floats, strengths: Floats) -> Floats:
+        """Return the rate at which the best allowed move of each coefficient, or group, would lower the objective."""
+        options, scales = self.options, self._penalty_scales()
+        thresholds = options.alpha * strengths * scales
+        ridge = (1 - options.alpha) * strengths * scales**2 / self._ridge_unit()
+        lengths = self._lengths(beta)
+        pull = gradients - ridge * beta - thresholds * beta / np.where(lengths > 0, lengths, 1.0)
+        held_below = (beta <= options.lower_limits[:, None] * _AT_LIMIT) & (pull < 0)
+        held_above = (beta >= options.upper_limits[:, None] * _AT_LIMIT) & (pull > 0)
+        pull = np.where(held_below | held_above, 0.0, pull)
+        return self._lengths(pull) - np.where(lengths == 0, thresholds, 0.0)
+
+    def _lengths(self, values: Floats) -> Floats:
+        return np.linalg.norm(values, axis=0, keepdims=True) if self.problem.family.grouped else np.abs(values)
+
+    def _penalty_scales(self) -> Floats:
+        scales = self.problem.column_scales() if self.options.standardize else np.ones(self.problem.n_columns)
+        return scales[:, None]
+
+    def _ridge_unit(self) -> float:
+        """For one least-squares response, glmnet divides the ridge part by the size of y."""
+        if not self.problem.family.is_least_squares:
+            return 1.0
+        if self.options.intercept:
+            return self.problem.response_scale() or 1.0
+        return float(np.sqrt(self.shares @ self.problem.response**2)) or 1.0
+
+    def _response_units(self) -> Floats:
+        if not self.options.standardize_response:
+            return np.ones((1, 1, 1))
+        y = self.problem.y
+        return np.sqrt(self.shares @ (y - self.shares @ y) ** 2)[:, None, None]
 
 
-def _family_pulls(problem: Problem, a0: Floats, beta: Floats) -> Floats:
-    """Return the loss's negative gradient in the linear predictors: responses by rows by lambdas."""
-    w, data = problem.weights / problem.weights.sum(), problem.family.observed(problem.y)
-    eta = np.stack([problem.X @ one for one in beta]) + a0[:, None]
-    if problem.offset is not None:
-        eta += np.atleast_2d(problem.offset.T)[..., None]
-    pulls, scratch = np.empty((eta.shape[2], *eta.shape[:2])), np.empty(eta.shape[:2])
-    for k, out in enumerate(pulls):
-        evaluate(data, np.ascontiguousarray(eta[..., k]), w, out, scratch)
-    return pulls.transpose(1, 2, 0)
+def solutions_of(problem: Problem, options: PathOptions, strengths: Floats, a0: Floats, beta: Floats) -> Solutions:
+    """Take intercepts and coefficients as a path holds them, with or without an axis for the responses."""
+    return Solutions(problem, options, strengths, np.atleast_2d(a0), beta if beta.ndim == 3 else beta[None])
 
 
-def _gains(gradient: Floats, b: Floats, strength: Floats, at_limits: tuple[Bools, Bools], grouped: bool) -> Floats:
-    """Return the rate at which the best allowed move of each coefficient, or group, would lower the objective."""
-    length = np.linalg.norm(b, axis=0, keepdims=True) if grouped else np.abs(b)
-    rest = gradient - strength * b / np.where(length > 0, length, 1.0)
-    rest = np.where((at_limits[0] & (rest < 0)) | (at_limits[1] & (rest > 0)), 0.0, rest)
-    size = np.linalg.norm(rest, axis=0, keepdims=True) if grouped else np.abs(rest)
-    return size - strength * (length == 0)
+def strengths_of(factors: Floats, lambdas: Floats) -> Floats:
+    """Multiply penalty factors, by column or by column and lambda, by the lambdas. Inf stays so at a lambda of 0."""
+    factors = np.broadcast_to(factors.reshape(len(factors), -1), (len(factors), len(lambdas)))
+    return np.where(np.isinf(factors), np.inf, np.where(np.isinf(factors), 0.0, factors) * lambdas)
 
 
-def violation(problem: Problem, options: PathOptions, lambdas: Floats, a0: Floats, beta: Floats) -> float:
-    """Return the largest violation of the optimality conditions, as a correlation between a column and y.
-
-    The penalty factors are taken as they stand, without glmnet's rescaling.
-    """
-    w, scales, family = problem.weights / problem.weights.sum(), problem.column_scales(), problem.family
-    means = w @ problem.X
-    x_mean, lengths = options.intercept * means, scales if options.intercept else np.hypot(scales, means)
-    if family.is_gaussian:
-        pulls, level, y_scale = _gaussian_pulls(problem, x_mean, options.intercept, a0, beta)
-        beta, ridge_unit = beta[None], y_scale
-    else:
-        a0, beta = np.atleast_2d(a0), beta if beta.ndim == 3 else beta[None]
-        pulls, y_scale, ridge_unit = _family_pulls(problem, a0, beta), problem.gradient_scale(), 1.0
-        if options.standardize_response:
-            units = np.sqrt(w @ (problem.y - w @ problem.y) ** 2)[:, None, None]
-            pulls, beta, y_scale = pulls / units, beta / units, 1.0
-        level = options.intercept * float(np.abs(pulls.sum(axis=1)).max()) / y_scale
-    free = np.isfinite(options.penalty_factor)
-    free[list(problem.redundancy.constant)] = False
-    stray = np.abs(beta[:, ~free]) * lengths[~free, None] / y_scale
-
-    b, s = beta[:, free], (scales if options.standardize else np.ones(len(scales)))[free, None]
-    X = problem.X[:, free] if problem.is_sparse else problem.X[:, free] - x_mean[free]
-    strength = options.penalty_factor[free, None] * lambdas * s
-    gradient = np.stack([X.T @ one for one in pulls]) - strength * (1 - options.alpha) * b * s / ridge_unit
-    at_limits = b <= options.lower_limits[free, None] * (1 - 1e-9), b >= options.upper_limits[free, None] * (1 - 1e-9)
-    gains = _gains(gradient, b, options.alpha * strength, at_limits, family.grouped) / (lengths[free, None] * y_scale)
-    return float(max(level, stray.max(initial=0.0), gains.max(initial=0.0)))
+def glmnet_solutions(problem: Problem, options: PathOptions, path: GlmnetPath) -> Solutions:
+    points = np.flatnonzero(np.isfinite(path.lambdas))
+    # The first point of an automatic path is solved at a huge lambda, which for ridge is not the one reported.
+    if options.lambdas is None and len(points) > 1:
+        points = points[1:]
+    strengths = strengths_of(options.rescaled_factors, path.lambdas[points])
+    return solutions_of(problem, options, strengths, path.a0[..., points], path.beta[..., points])
 
 
 def mirror_violation(problem: Problem, options: PathOptions, path: GlmnetPath) -> float:
-    # The first point of an automatic path is solved at a huge lambda, which for ridge is not the one reported.
-    points = slice(1 if options.lambdas is None and len(path.lambdas) > 1 else 0, None)
-    if np.isinf(path.lambdas).any():
-        return 0.0
-    rescaled = options.with_factors(options.rescaled_factors)
-    return violation(problem, rescaled, path.lambdas[points], path.a0[..., points], path.beta[..., points])
-
-
-def adaptive_violation(fit: AdaptiveFit) -> float:
-    """Return the violation at the chosen lambdas. The second stage's weights are worked out anew from the first."""
-    assert fit.task is not None
-    problem, tuning, gamma = fit.task.problem, fit.task.options.tuning, fit.task.options.gamma
-    options = check_path_options(problem)
-    first = fit.cv.index_min if tuning == "paper" else fit.initial.index_min
-    unit = problem.response_scale() if tuning == "paper" else 1.0
-    sizes = np.abs(fit.initial.fit.beta[:, first]) * (1.0 if tuning == "glmnet" else fit.scales / (unit or 1.0))
-    if tuning == "foldwise":
-        weighted = options.with_factors(second_factors(problem, sizes, gamma))
-        options = options.with_factors(first_factors(problem))
-    else:
-        weighted = options.with_factors(inverse_sizes(sizes, gamma))
-    if tuning == "glmnet":
-        weighted = weighted.with_factors(weighted.rescaled_factors)
-    return max(
-        violation(problem, own, unit * path.lambdas[[k]], path.a0[[k]], path.beta[:, [k]])
-        for own, path, k in ((options, fit.initial.fit, first), (weighted, fit.cv.fit, fit.cv.index_min))
-    )
+    return glmnet_solutions(problem, options, path).violation()

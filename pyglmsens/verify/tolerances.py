@@ -10,20 +10,20 @@ class Tolerance(NamedTuple):
 
 
 EXACT = Tolerance("exact", 0.0, "Folds, resamples, selections and positions on a grid are whole numbers.")
-MIRROR = Tolerance(
-    "mirror", 1e-8, "Both sides take the same steps in the same order, so only rounding separates them (about 1e-13)."
+SAME_STEPS = Tolerance(
+    "same steps",
+    1e-8,
+    "Both sides take the same steps in the same order, so only rounding separates them (about 1e-13).",
 )
-ADAPTIVE = Tolerance(
-    "adaptive", 1e-6, "Two different solvers reach one optimum; collinear inputs magnify their rounding errors."
+SAME_OPTIMUM = Tolerance(
+    "same optimum", 1e-6, "Two different solvers reach one optimum; collinear inputs magnify their rounding errors."
 )
 ITERATED = Tolerance(
-    "other families",
+    "tight threshold",
     1e-5,
-    "The sides take different steps, so both run at a tight threshold. Coefficients get this; lambdas, errors and "
-    "near-ties get a tenth of it.",
+    "For Cox the sides take different steps, so both run at a tight threshold. Coefficients and predictions get this; "
+    "lambdas, errors, near-ties and the optimality conditions get a tenth of it.",
 )
-TIGHT_THRESH, TIGHT_MAXIT = 1e-18, 1_000_000
-TIGHT_COX_THRESH = 1e-16  # R's Cox solver cannot meet a tighter one
 OPTIMUM = Tolerance("optimum", 1e-9, "An exact solve meets the optimality conditions to rounding error, with room.")
 TIE = Tolerance(
     "near-tie",
@@ -36,8 +36,23 @@ NOISE_FLOOR = Tolerance(
     "Errors are compared as root mean squares, relative to their size plus this share of y's standard deviation, "
     "since a fit to noise-free data leaves nothing but rounding error.",
 )
-SWEEP_BOUND = (
-    "A mirror stops, as R does, when no squared step exceeds thresh. That leaves each gradient within "
-    "sqrt(thresh) for every column in the model, which is the tolerance of its distance from optimality."
+TOLERANCES = (EXACT, SAME_STEPS, SAME_OPTIMUM, ITERATED, OPTIMUM, TIE, NOISE_FLOOR)
+
+TIGHT_THRESH = 1e-16  # R's Cox solver cannot meet a tighter one
+OTHER_STEPS = (
+    "Aliases can send the two sides through different steps, which end only as near the optimum as thresh demands. "
+    "Their objectives may then differ by the square root of thresh, and fitted values and errors by its fourth root."
 )
-TOLERANCES = (EXACT, MIRROR, ADAPTIVE, ITERATED, OPTIMUM, TIE, NOISE_FLOOR)
+
+
+class Precision(NamedTuple):
+    """How closely two cross-validated paths must agree."""
+
+    coefficients: float  # and predictions
+    errors: float  # and lambdas
+    tie: float
+
+
+BY_SAME_STEPS = Precision(SAME_STEPS.value, SAME_STEPS.value, TIE.value)
+AT_SAME_OPTIMUM = Precision(SAME_OPTIMUM.value, SAME_OPTIMUM.value, TIE.value)
+AT_TIGHT_THRESH = Precision(ITERATED.value, ITERATED.value / 10, ITERATED.value / 10)

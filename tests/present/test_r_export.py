@@ -3,8 +3,10 @@ import subprocess
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import pyglmsens as gs
+from validation.suite.family_cases import family_data
 
 ROWS = np.arange(60)
 RESULTS = {
@@ -14,7 +16,21 @@ RESULTS = {
     "adaptive_lasso": lambda X, y: gs.adaptive_lasso(X, y, weights=ROWS % 3, gamma=2, seed=-3),
     "stable_ranking": lambda X, y: gs.stable_ranking(X, y, n_boot=2, foldid=ROWS % 4, seed=1),
     "analyze": lambda X, y: gs.analyze(X, y, degree=2, n_boot=2, seed=1),
-    "validate": lambda X, y: gs.validate(X, y, offset=np.sin(ROWS), n_boot=1, seed=1),
+    "searched": lambda X, y: gs.analyze(X.iloc[:, :3], y + X.x1 * X.x2, n_boot=1, seed=1),
+    "levels, blocks and an offset": lambda X, y: gs.validate(
+        X.assign(wall=["brick", "timber", "steel"] * 20), y, offset=np.sin(ROWS), blocks=ROWS // 3, n_boot=1, seed=1
+    ),
+    "huge means": lambda X, y: gs.validate(X.assign(x1=X.x1 + 1.7e9), y + 1e9, n_boot=1, seed=1),
+    "sparse and relaxed": lambda X, y: gs.cv_glmnet(sparse.csc_array(X * (X > 0)), y, relax=True, nfolds=3, seed=1),
+    "binomial": lambda X, y: gs.validate(
+        *family_data("binomial", 90, 4, 1), family="binomial", nfolds=3, n_boot=1, seed=1
+    ),
+    "poisson": lambda X, y: gs.glmnet(*family_data("poisson", 60, 4, 1), family="poisson", offset=np.sin(ROWS)),
+    "multinomial": lambda X, y: gs.cv_glmnet(*family_data("multinomial", 120, 4, 1), family="multinomial", seed=1),
+    "mgaussian": lambda X, y: gs.glmnet(*family_data("mgaussian", 60, 4, 1), family="mgaussian", offset=X.iloc[:, :3]),
+    "cox": lambda X, y: gs.cv_glmnet(
+        X + 100, np.column_stack([np.exp(y / 4 + np.sin(ROWS)), ROWS % 5 > 0]), family="cox", seed=1
+    ),
 }
 
 
@@ -39,6 +55,14 @@ def test_the_script_fails_if_our_numbers_are_wrong(runs, tmp_path):
     done = rscript(script)
     assert done.returncode == 1
     assert "FAILED" in done.stdout
+
+
+@pytest.mark.live_r
+@pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
+def test_the_script_is_inconclusive_if_r_does_not_converge(runs, tmp_path):
+    done = rscript(gs.glmnet(*runs, maxit=30).to_r(tmp_path / "ours"))
+    assert done.returncode == 3
+    assert "INCONCLUSIVE" in done.stdout
 
 
 @pytest.mark.live_r
