@@ -13,7 +13,8 @@ from pyglmsens.base.errors import ConvergenceWarning, warn
 from pyglmsens.problem.problem import Problem
 from pyglmsens.results.cv import CVResult, first_least, mean_and_error
 from pyglmsens.runtime.workers import Workers
-from pyglmsens.solvers.design import Design, cheapest_grams
+from pyglmsens.solvers.design import Design
+from pyglmsens.solvers.grams import cheapest_grams
 from pyglmsens.solvers.paths import ExactPath, Path, ReweightedPath
 
 _SMALL_CELLS, _LARGE_CELLS = 10_000, 200_000

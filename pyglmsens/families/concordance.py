@@ -3,12 +3,13 @@
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.families.risk_sets import START, STATUS, TIME
 from pyglmsens.runtime.jit import kernel
 
 
 @kernel
 def _concordant_share(ranks: Ints, groups: Ints, events: Floats, weights: Floats, tree: Floats) -> float:
-    """Go back in time, keeping the weight of later rows at each rank of risk in a Fenwick tree."""
+    """Go back in time, keeping the weight of the rows at risk at each rank of the prediction in a Fenwick tree."""
     agreeing = pairs = later = 0.0
     first = 0
     while first < len(ranks):
@@ -22,7 +23,8 @@ def _concordant_share(ranks: Ints, groups: Ints, events: Floats, weights: Floats
                     agreeing += events[i] * tree[end] / 2
                     end -= end & -end
         for i in range(first, last):
-            later, node = later + weights[i], ranks[i] + 1
+            later += weights[i]
+            node = ranks[i] + 1
             while node < len(tree):
                 tree[node] += weights[i]
                 node += node & -node
@@ -31,12 +33,26 @@ def _concordant_share(ranks: Ints, groups: Ints, events: Floats, weights: Floats
 
 
 def concordance(y: Floats, eta: Floats, weights: Floats) -> Floats:
-    """Return Harrell's C: NaN if no pair can be compared. A row censored at an event's time counts as later."""
-    groups = np.unique(-y[0], return_inverse=True)[1] * 2 + y[1].astype(np.int64)
+    """Return Harrell's C: NaN if no pair can be compared. As in R, pairs may span strata.
+
+    A row censored at an event's time counts as later, and one that starts at or after that time is not compared.
+    """
+    rows = np.arange(len(weights))
+    times, statuses = y[TIME], y[STATUS]
+    if len(y) > START:
+        # At its start, a row is taken out again by a censored row of the opposite weight.
+        rows = np.tile(rows, 2)
+        times = np.append(times, y[START])
+        statuses = np.append(statuses, np.zeros(len(weights)))
+        weights = np.append(weights, -weights)
+    groups = np.unique(-times, return_inverse=True)[1] * 2 + statuses.astype(np.int64)
     order = np.argsort(groups)
-    rows = groups[order], (y[1] * weights)[order], weights[order]
-    ranks = (np.unique(one[order], return_inverse=True)[1] for one in eta)
-    return np.array([_concordant_share(one, *rows, np.zeros(len(order) + 1)) for one in ranks])
+    rows, groups, events, weights = rows[order], groups[order], (statuses * weights)[order], weights[order]
+    shares = np.empty(len(eta))
+    for k, one in enumerate(eta):
+        ranks = np.unique(one[rows], return_inverse=True)[1]
+        shares[k] = _concordant_share(ranks, groups, events, weights, np.zeros(len(order) + 1))
+    return shares
 
 
 def area_under_roc(y: Floats, eta: Floats, weights: Floats) -> Floats:

@@ -1,36 +1,29 @@
-"""Times to an event, by Cox's proportional hazards. The response's columns are the time and the status."""
+"""Times to an event, by Cox's proportional hazards.
 
-from collections.abc import Iterator
+The response's columns are the time and the status. With start times or strata it has two more: the start, and the
+stratum's number. A row is at risk after its start, up to and at its time.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pyglmsens.base.arrays import Bools, Floats
-from pyglmsens.families import likelihoods
+from pyglmsens.families import risk_sets
 from pyglmsens.families.concordance import concordance
 from pyglmsens.families.family import Family, ResponseForm, Stopping
-from pyglmsens.families.measures import Measure, x_log_x
+from pyglmsens.families.kernels import Layout, Rows
+from pyglmsens.families.measures import Measure
+from pyglmsens.families.risk_sets import START, STATUS, STRATUM, TIME
 
-TIME, STATUS = range(2)
-
-
-def _saturated(y: Floats, weights: Floats, efron: bool = False) -> float:
-    """Return the least loss that any linear predictor can reach."""
-    events = y[1] * weights > 0
-    times = np.unique(y[0][events], return_inverse=True)[1]
-    counts, totals = np.bincount(times), np.bincount(times, weights[events])
-    log_factorials = np.append(0.0, np.log(np.arange(1, counts.max(initial=0) + 1)).cumsum())
-    ties = totals @ (log_factorials[counts] / counts - np.log(counts)) if efron else 0.0
-    return float(x_log_x(totals).sum() + ties)
+__all__ = ["START", "STATUS", "STRATUM", "TIME", "Cox"]
 
 
 def _deviance(y: Floats, eta: Floats, weights: Floats) -> Floats:
-    """Breslow's deviance per unit of weight, whichever rule for ties the fit used."""
-    data = likelihoods.Observed(likelihoods.BRESLOW, np.array(y, order="C"), np.argsort(y[0]))
-    scratch, weights = np.empty((2, 1, len(weights))), np.array(weights)
-    losses = [likelihoods.evaluate(data, np.array(one, ndmin=2), weights, *scratch) for one in eta]
-    return 2 * (np.array(losses) - _saturated(y, weights)) / (weights.sum() or 1.0)
+    """Return Breslow's deviance per unit of weight, whichever rule for ties the fit used."""
+    return Cox().deviances(y.T, eta, weights) / (weights.sum() or 1.0)
 
 
 @dataclass(frozen=True)
@@ -39,7 +32,7 @@ class Cox(Family):
 
     name = "cox"
     link = "log hazard"
-    stopping = Stopping(1e-3, lag=4)
+    stopping = Stopping(100.0, looks_back=True)
     measures = (
         Measure("deviance", "Partial Likelihood Deviance", score=_deviance, needs_training_rows=True),
         Measure("C", "C-index", score=concordance, is_gain=True),
@@ -50,9 +43,14 @@ class Cox(Family):
     predictions_omit_offset = True
     needs_centring_in_r = True
 
-    @property
-    def kind(self) -> int:
-        return likelihoods.EFRON if self.ties == "efron" else likelihoods.BRESLOW
+    def loss_kernel(self) -> Callable[[Rows, int], float]:
+        return risk_sets.loss
+
+    def bend_kernel(self) -> Callable[[Rows, Floats, Floats], None]:
+        return risk_sets.bend
+
+    def lay_out(self, y: Floats, weights: Floats) -> Layout:
+        return risk_sets.lay_out(y, weights, efron=self.ties == "efron")
 
     def with_option(self, name: str, value: str) -> Family | None:
         return replace(self, ties=value) if name == "cox_ties" else None
@@ -68,15 +66,17 @@ class Cox(Family):
         yield np.isin(y[:, STATUS], (0, 1)), "statuses, in the second column, are 1 for an event or else 0"
 
     def obstacle(self, y: Floats) -> str | None:
-        # An event says something only if another row is still at risk.
-        first_event = y[self.events(y), TIME].min(initial=np.inf)
-        return None if np.count_nonzero(y[:, TIME] >= first_event) > 1 else "there is no event"
+        if not self.events(y).any():
+            return "there is no event"
+        # An event says something only if another row is at risk with it, and only then has the loss any curvature.
+        _, curvatures = self.gradient(y, np.zeros(len(y)), np.ones(len(y)))
+        return None if curvatures.max() > 0.1 / len(y) else "there is no event while another row is at risk"
 
     def events(self, y: Floats) -> Bools:
         return y[:, STATUS] > 0
 
-    def saturated(self, y: Floats, weights: Floats) -> float:
-        return _saturated(y.T, weights, efron=self.ties == "efron")
+    def least_loss(self, rows: Rows) -> float:
+        return risk_sets.saturated(rows)
 
     def null_levels(self, y: Floats, weights: Floats) -> Floats:
         return np.zeros(1)

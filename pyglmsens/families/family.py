@@ -1,6 +1,6 @@
 """What every family says about itself. Other code asks these questions, and never which family it has."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
@@ -9,7 +9,8 @@ import numpy as np
 
 from pyglmsens.base.arrays import Bools, Floats
 from pyglmsens.base.checks import choice
-from pyglmsens.families import likelihoods
+from pyglmsens.families import kernels
+from pyglmsens.families.kernels import Layout, Rows
 from pyglmsens.families.measures import Measure
 
 
@@ -23,13 +24,13 @@ class ResponseForm(Enum):
 
 
 class Stopping(NamedTuple):
-    """An automatic path ends when the share explained, D, has gained less than ``least`` over ``lag`` points.
+    """An automatic path ends when the share explained, D, has gained too little.
 
-    The gain is relative to ``base + slope * D``.
+    The gain is relative to ``base + slope * D``, and too little is less than ``times`` the option ``fdev``.
     """
 
-    least: float = 1e-5
-    lag: int = 1
+    times: float = 1.0
+    looks_back: bool = False  # whether the gain is over the last ``mnlam`` points, and not only the last two
     base: float = 0.0
     slope: float = 1.0
 
@@ -58,6 +59,7 @@ class Family:
     predictions_omit_offset: ClassVar[bool] = False  # in R's held-out predictions
 
     is_least_squares: ClassVar[bool] = False  # one response, solved without reweighting; errors have its units
+    is_quadratic: ClassVar[bool] = False  # whether the loss is, so that its curvatures never change
     follows_r_steps: ClassVar[bool] = False  # whether fits equal R's at any threshold, or only at a tight one
     needs_centring_in_r: ClassVar[bool] = False  # whether R misses the optimum on columns with large means
 
@@ -112,27 +114,62 @@ class Family:
         """Return the size of the null model's residuals, beside which a gradient is large or small."""
         return 1.0
 
-    def saturated(self, y: Floats, weights: Floats) -> float:
-        """Return the least loss that any linear predictor can reach."""
-        return 0.0
-
     def null_levels(self, y: Floats, weights: Floats) -> Floats:
         """Return the intercepts of the null model without an offset, from which a fit starts."""
         raise NotImplementedError
 
+    def loss_kernel(self) -> Callable[[Rows, int], float]:
+        """Return the compiled loss, which ``kernels`` describes."""
+        raise NotImplementedError
+
+    def bend_kernel(self) -> Callable[[Rows, Floats, Floats], None] | None:
+        """Return the compiled product with the loss's Hessian, or None if that is diagonal."""
+        return None
+
+    def lay_out(self, y: Floats, weights: Floats) -> Layout:
+        """Arrange the response for those kernels. ``weights`` may run on past the last row, with zeros."""
+        by_response = np.zeros((self.n_responses or 1, len(weights)))
+        by_response[:, : len(y)] = y.T
+        return Layout(by_response)
+
+    def rows(self, y: Floats, weights: Floats, room: Floats, least_probability: float = 0.0) -> Rows:
+        """Return what the kernels work on. ``room`` is (3, responses, weights), for the arrays that they change."""
+        bend = self.bend_kernel()
+        eta, pulls, curvatures = room
+        return Rows(
+            kernels.loss_address(self.loss_kernel()),
+            kernels.NO_KERNEL if bend is None else kernels.bend_address(bend),
+            *self.lay_out(y, weights),
+            weights=weights,
+            eta=eta,
+            pulls=pulls,
+            curvatures=curvatures,
+            least_probability=least_probability,
+        )
+
+    def least_loss(self, rows: Rows) -> float:
+        """Return the least loss that any linear predictor can reach."""
+        return 0.0
+
+    def deviances(self, y: Floats, etas: Floats, weights: Floats) -> Floats:
+        """Return twice the loss beyond the least, for several linear predictors whose last axis is for the rows."""
+        rows = self.rows(y, np.array(weights), np.empty((3, self.n_responses or 1, len(y))))
+        losses = np.empty(len(etas))
+        for k, eta in enumerate(etas):
+            rows.eta[:] = eta
+            losses[k] = kernels.evaluate(rows, kernels.EVERY_RESPONSE)
+        return 2 * (losses - self.least_loss(rows))
+
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        """Return twice the loss beyond the least possible, with the weights as given. ``eta`` is (rows, ...)."""
-        return 2 * (self._evaluated(y, eta, weights)[0] - self.saturated(y, weights))
+        """Return the deviance of one linear predictor (rows, ...), with the weights as given."""
+        return float(self.deviances(y, eta.T[None], weights)[0])
 
     def gradient(self, y: Floats, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the loss's negative gradient in ``eta`` and its second derivatives, each shaped as ``eta``."""
-        return self._evaluated(y, eta, weights)[1:]
-
-    def _evaluated(self, y: Floats, eta: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
-        rows = np.array(eta.T, ndmin=2, order="C")
-        pulls, curvatures = np.empty((2, *rows.shape))
-        loss = likelihoods.evaluate(self.observed(y), rows, np.array(weights), pulls, curvatures)
-        return loss, pulls.T.reshape(eta.shape), curvatures.T.reshape(eta.shape)
+        rows = self.rows(y, np.array(weights), np.empty((3, self.n_responses or 1, len(y))))
+        rows.eta[:] = eta.T
+        kernels.evaluate(rows, kernels.EVERY_RESPONSE)
+        return rows.pulls.T.reshape(eta.shape), rows.curvatures.T.reshape(eta.shape)
 
     def r_arguments(self) -> dict[str, Any]:
         """Return the arguments that choose this family in R's ``glmnet``."""
@@ -141,16 +178,6 @@ class Family:
     def r_response(self, y: Floats) -> Floats:
         """Return y as R's ``glmnet`` takes it."""
         return y
-
-    @property
-    def kind(self) -> int:
-        raise NotImplementedError
-
-    def observed(self, y: Floats) -> likelihoods.Observed:
-        """Lay out y for the kernels."""
-        rows = np.array(y.T, ndmin=2, order="C")
-        order = np.argsort(rows[0]) if self.form is ResponseForm.SURVIVAL else np.zeros(0, np.int64)
-        return likelihoods.Observed(self.kind, rows, order)
 
     @property
     def is_gaussian(self) -> bool:

@@ -1,14 +1,29 @@
 """One numeric response, with squared error as its loss."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
-from pyglmsens.families import likelihoods
 from pyglmsens.families.family import Family, Stopping
+from pyglmsens.families.kernels import Rows
 from pyglmsens.families.measures import Measure, error_measures, squared_error
+from pyglmsens.runtime.jit import kernel
+
+
+@kernel
+def _loss(rows: Rows, response: int) -> float:
+    loss = 0.0
+    for c in range(len(rows.eta)):
+        y, eta, pulls, curvatures = rows.y[c], rows.eta[c], rows.pulls[c], rows.curvatures[c]
+        for i in range(len(rows.weights)):
+            error = y[i] - eta[i]
+            pulls[i] = rows.weights[i] * error
+            curvatures[i] = rows.weights[i]
+            loss += rows.weights[i] * error * error
+    return loss / 2
 
 
 @dataclass(frozen=True)
@@ -17,7 +32,12 @@ class SquaredError(Family):
 
     link = "value"
     measures = (*error_measures(), Measure("deviance", "Mean-squared Error", squared_error))
-    kind = likelihoods.SQUARED
+
+    is_quadratic = True
+    follows_r_steps = True
+
+    def loss_kernel(self) -> Callable[[Rows, int], float]:
+        return _loss
 
     def quantity(self, response: str) -> str:
         return response
@@ -40,7 +60,6 @@ class Gaussian(SquaredError):
     stopping = Stopping()
 
     is_least_squares = True
-    follows_r_steps = True
     supports_variance_shares = True
     supports_relative_estimates = True
     supports_residual_checks = True

@@ -1,11 +1,14 @@
 """The families, by name."""
 
+from typing import Protocol
+
 from pyglmsens.base.checks import choice
 from pyglmsens.base.errors import InputError
 from pyglmsens.families.binomial import Binomial
 from pyglmsens.families.cox import Cox
 from pyglmsens.families.family import Family
 from pyglmsens.families.gaussian import Gaussian
+from pyglmsens.families.glm import from_statsmodels
 from pyglmsens.families.mgaussian import MultiGaussian
 from pyglmsens.families.multinomial import Multinomial
 from pyglmsens.families.poisson import Poisson
@@ -26,9 +29,21 @@ FAMILIES: dict[str, Family] = {
 _VARIANTS = {"type_multinomial": ("ungrouped", "grouped"), "cox_ties": ("breslow", "efron")}
 
 
-def family_named(name: str, type_multinomial: str = "ungrouped", cox_ties: str = "breslow") -> Family:
+class StatsmodelsFamily(Protocol):
+    """Such as ``statsmodels.api.families.Gamma()``."""
+
+    link: object
+    variance: object
+
+
+def family_named(
+    name: str | StatsmodelsFamily, type_multinomial: str = "ungrouped", cox_ties: str = "breslow"
+) -> Family:
     """Return the family that these arguments of ``glmnet`` ask for."""
-    family = FAMILIES[choice(name, "family", FAMILIES)]
+    if isinstance(name, type):
+        raise InputError(f"family must be an instance, so write {name.__name__}() with the parentheses.")
+    is_object = hasattr(name, "link") and hasattr(name, "variance")
+    family = from_statsmodels(name) if is_object else FAMILIES[choice(name, "family", FAMILIES)]
     for option, value in {"type_multinomial": type_multinomial, "cox_ties": cox_ties}.items():
         if choice(value, option, _VARIANTS[option]) == _VARIANTS[option][0]:
             continue

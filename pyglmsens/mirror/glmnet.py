@@ -273,10 +273,7 @@ def mirror_problem(
 ) -> Problem:
     """Check the data as ``glmnet`` and ``cv_glmnet`` take them."""
     chosen = family_named(family, type_multinomial=type_multinomial, cox_ties=cox_ties)
-    problem = check_problem(X, Stratified(y, strata), weights=weights, offset=offset, family=chosen, sparse=True)
-    if problem.family.strata or problem.family.has_starts:
-        raise NotImplementedError("The solver does not take strata or start times yet.")
-    return problem
+    return check_problem(X, Stratified(y, strata), weights=weights, offset=offset, family=chosen, sparse=True)
 
 
 def fit_path(task: PathTask, backend: str) -> GlmnetPath:

@@ -9,14 +9,13 @@ import pandas as pd
 from pyglmsens.base.arrays import Bools, Floats, VectorLike
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.words import collation_key, counted, listed
-from pyglmsens.families.cox import STATUS, TIME
+from pyglmsens.families.cox import START, STATUS, TIME
 from pyglmsens.families.family import Family, ResponseForm
 from pyglmsens.problem import columns
 
 # Marks the row labels of an array, which say nothing about how its rows pair with those of a Series.
 _POSITIONS = "position"
 
-START, STRATUM = 2, 3
 # Survival columns with these names may come in any order.
 _SURVIVAL_NAMES = (("time", "status"), ("start", "stop", "status"))
 

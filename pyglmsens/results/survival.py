@@ -9,9 +9,9 @@ from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.limits import require_room
 from pyglmsens.base.words import listed
-from pyglmsens.families.cox import STATUS, TIME
+from pyglmsens.families.cox import START, STATUS, STRATUM, TIME
 from pyglmsens.problem.problem import Problem
-from pyglmsens.problem.responses import START, STRATUM, labels_per_row
+from pyglmsens.problem.responses import labels_per_row
 
 
 def stratum_numbers(strata: Any, known: tuple[Any, ...], row_labels: pd.Index) -> Ints:

@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 import sys
+import threading
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +10,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
-from numba import njit
+from numba import cfunc, njit
 from numba.core import event
 
 from pyglmsens.runtime.progress import announce
@@ -19,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels never allocate, so reference counting (_nrt) is off: its atomic operations on shared arrays would
 # make threads wait for each other. The fastmath flags allow vectorised sums and keep NaN and Inf meaningful.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": False}
+SUBKERNEL_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 _OURS = "pyglmsens."
 
@@ -71,12 +73,35 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call. Without Python wrappers it compiles faster."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return njit(**SUBKERNEL_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
     """Compile a small step of an inner loop into its callers. A call would copy every field of the solver's state."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return njit(forceinline=True, **SUBKERNEL_OPTIONS)(function)
+
+
+def merged(function: Function) -> Function:
+    """Compile a function as part of its one caller. numba optimises all that it calls anew at each level of calls."""
+    return njit(inline="always", **SUBKERNEL_OPTIONS)(function)
+
+
+_POINTER_LOCK = threading.Lock()
+
+
+@cache
+def _compiled_for_pointer(function: Any, signature: Any) -> Any:
+    options = {name: value for name, value in _OPTIONS.items() if name != "nogil"}
+    try:
+        return cfunc(signature, cache=True, **options)(function.py_func)
+    except RuntimeError:  # no cache can be written
+        return cfunc(signature, **options)(function.py_func)
+
+
+def address_of(function: Callable[..., Any], signature: Any) -> int:
+    """Compile a kernel so that others can call it by its address, and need not be compiled anew for it."""
+    with _POINTER_LOCK:  # a second copy would be freed while its address was in use
+        return int(_compiled_for_pointer(function, signature).address)
 
 
 class _FirstCompilation(event.Listener):  # type: ignore[misc]

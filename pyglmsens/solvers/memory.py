@@ -2,10 +2,14 @@
 
 import ctypes
 import weakref
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
+
+# A record of numbers that kernels change in place. They write ``tally.passes``, and Python writes ``tally["passes"]``.
+Tally: TypeAlias = Any
 
 LANES = 8  # doubles in a cache line
 # The system zeroes fresh pages on first touch, which can take as long as solving on them. So the memory of large
@@ -55,3 +59,7 @@ def vectors(count: int, length: int) -> Floats:
     rows = matrix(count, length)
     rows.fill(0.0)
     return rows
+
+
+def new_tally(fields: np.dtype[np.void]) -> Tally:
+    return np.zeros(1, fields)[0]

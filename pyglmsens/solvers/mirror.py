@@ -1,21 +1,40 @@
 """``glmnet`` and ``cv.glmnet``."""
 
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import ConvergenceWarning, InputError, warn
+from pyglmsens.base.notes import option
 from pyglmsens.problem.folds import FoldPlan
 from pyglmsens.problem.options import LEAST_GAMMA, CVOptions, PathOptions
 from pyglmsens.problem.problem import Problem
 from pyglmsens.results.cv import CVResult, RelaxedCurves, mean_and_error
 from pyglmsens.results.path import GlmnetPath, positions_on, rows_at
 from pyglmsens.runtime.workers import Workers, start_workers
-from pyglmsens.solvers import rules
-from pyglmsens.solvers.design import Design, cheapest_grams
-from pyglmsens.solvers.solutions import Solved, relax, solve_path
+from pyglmsens.solvers import rules, scoring
+from pyglmsens.solvers.design import Design
+from pyglmsens.solvers.glmnet_path import relax, solve_path
+from pyglmsens.solvers.grams import cheapest_grams
+from pyglmsens.solvers.solutions import Solved
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One training set's path, and its refit if that was asked for."""
+
+    penalised: Solved
+    relaxed: Solved | None
+
+    def mix(self, gamma: float) -> tuple[Floats, Floats]:
+        """Return the effects and the levels, with this share of the penalised ones."""
+        if self.relaxed is None or gamma == 1:
+            return self.penalised.effects, self.penalised.levels
+        gamma = max(gamma, LEAST_GAMMA)
+        effects = gamma * self.penalised.effects + (1 - gamma) * self.relaxed.effects
+        levels = gamma * self.penalised.levels + (1 - gamma) * self.relaxed.levels
+        return effects, levels
 
 
 def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers: Workers) -> Design:
@@ -25,35 +44,40 @@ def _design(problem: Problem, foldid: Ints | None, options: PathOptions, workers
     return Design(problem, foldid, workers, grams=grams, standardize=options.standardize, intercept=options.intercept)
 
 
-def _solve_all(design: Design, options: PathOptions, workers: Workers) -> list[tuple[Solved, Solved | None]]:
-    """Return the path and any relaxed one: for all rows first, then for each fold."""
+def _warn_if_cut_short(solved: Solved, rows: str, options: PathOptions) -> None:
+    if solved.status == rules.SOLVED:
+        return
+    if solved.status == rules.TOO_MANY_COLUMNS:
+        cause = f"needs more than {option('pmax', options.pmax)} columns"
+    elif solved.status == rules.NO_CURVATURE:
+        cause = "separates the classes completely"
+    else:
+        cause = f"did not converge within {option('maxit', options.maxit)} passes"
+    point = np.isfinite(solved.lambdas).sum() + 1
+    warn(f"The fit for {rows} {cause} at lambda number {point}, so its path ends before that.", ConvergenceWarning)
 
-    def solve(f: int) -> tuple[Solved, Solved | None]:
-        solved = solve_path(design, design.subproblem(f, workers.inline()), options, workers.stop)
-        relaxed = relax(design, solved, options, workers.stop) if options.relax else None
+
+def _solve_all(design: Design, options: PathOptions, workers: Workers) -> list[_Fit]:
+    """Return the fit to all rows, and then each fold's."""
+
+    def solve(f: int) -> _Fit:
+        own = options.for_fold(f)
+        solved = solve_path(design, design.subproblem(f, workers.inline()), own, workers.stop)
         sub = solved.sub.without_gram()
-        return replace(solved, sub=sub), relaxed and replace(relaxed, sub=sub)
+        relaxed = replace(relax(design, solved, own, workers.stop), sub=sub) if options.relax else None
+        return _Fit(replace(solved, sub=sub), relaxed)
 
-    paths = workers.map(solve, [design.n_folds, *range(design.n_folds)])
-    causes = {
-        rules.OUT_OF_ITERATIONS: f"did not converge within maxit={options.maxit} passes",
-        rules.TOO_MANY_COLUMNS: f"needs more than pmax={options.pmax} columns",
-    }
-    for fold, (solved, _) in enumerate(paths):
-        if cause := causes.get(solved.status):
-            which, point = f"fold {fold}" if fold else "all rows", np.isfinite(solved.lambdas).sum() + 1
-            warn(
-                f"The fit for {which} {cause} at lambda number {point}, so its path ends before that.",
-                ConvergenceWarning,
-            )
-    return paths
+    fits = workers.map(solve, [design.n_folds, *range(design.n_folds)])
+    for fold, fit in enumerate(fits):
+        _warn_if_cut_short(fit.penalised, f"fold {fold}" if fold else "all rows", options)
+    return fits
 
 
 def fit_path(problem: Problem, options: PathOptions) -> GlmnetPath:
     with start_workers(None, problem.X.size) as workers:
         design = _design(problem, None, options, workers)
-        [(solved, relaxed)] = _solve_all(design, options, workers)
-        return solved.as_path(design, relaxed)
+        [fit] = _solve_all(design, options.for_fold(None), workers)
+        return fit.penalised.as_path(design, fit.relaxed)
 
 
 def cross_validate(
@@ -61,6 +85,19 @@ def cross_validate(
 ) -> CVResult:
     with start_workers(n_jobs, problem.X.size) as workers:
         return cross_validate_on(problem, options, cv, plan.draw(problem.n_rows), plan.seed, workers)
+
+
+def _score(design: Design, fit: _Fit, grid: Floats, gamma: float, cv: CVOptions) -> tuple[Floats, Floats]:
+    """Read a fold's fit off at the grid. Return its held-out predictions and their losses."""
+    solved = fit.penalised
+    if cv.alignment == "fraction":
+        positions = np.minimum(np.arange(len(grid)), len(solved.lambdas) - 1.0)
+    else:
+        positions = positions_on(solved.lambdas, grid)
+    effects, levels = fit.mix(gamma)
+    rows = scoring.rows_to_predict(design, solved.sub, cv)
+    eta = design.predict(solved.sub, solved.columns, rows_at(effects, positions), rows_at(levels, positions), rows)
+    return scoring.judge(design, solved.sub, eta, cv)
 
 
 def _curve(design: Design, cv: CVOptions, losses: Floats) -> tuple[Floats, Floats]:
@@ -77,35 +114,23 @@ def cross_validate_on(
 ) -> CVResult:
     """Cross-validate as R does: each fold follows its own lambdas, and is then read off at those of the full fit."""
     design = _design(problem, foldid, options, workers)
-    (whole, whole_relaxed), *folds = _solve_all(design, options, workers)
-    grid, fit = whole.lambdas, whole.as_path(design, whole_relaxed)
-    preval = np.empty((problem.n_rows, *fit.a0.shape)) if cv.keep else None
+    whole, *folds = _solve_all(design, options, workers)
+    path = whole.penalised.as_path(design, whole.relaxed)
+    preval = np.empty((problem.n_rows, *path.a0.shape)) if cv.keep else None
 
-    def score(paths: tuple[Solved, Solved | None], gamma: float) -> Floats:
-        solved, relaxed = paths
-        effects, levels = solved.effects, solved.levels
-        if relaxed is not None and gamma < 1:
-            gamma = max(gamma, LEAST_GAMMA)
-            effects, levels = (
-                gamma * effects + (1 - gamma) * relaxed.effects,
-                gamma * levels + (1 - gamma) * relaxed.levels,
-            )
-        positions = positions_on(solved.lambdas, grid)
-        if cv.alignment == "fraction":
-            positions = np.minimum(np.arange(len(grid)), len(solved.lambdas) - 1.0)
-        eta, losses = design.judge(
-            solved.sub, solved.columns, rows_at(effects, positions), rows_at(levels, positions), cv
-        )
-        if preval is not None and gamma == 1:
-            preval[design.rows[solved.sub.start : solved.sub.stop]] = eta.T
-        return losses
-
-    @cache  # gamma 1 is both a mix and the main curve
     def curve(gamma: float) -> tuple[Floats, Floats]:
-        return _curve(design, cv, np.hstack(workers.map(lambda paths: score(paths, gamma), folds, "Cross-validating")))
+        def losses_of(fit: _Fit) -> Floats:
+            eta, losses = _score(design, fit, path.lambdas, gamma, cv)
+            if preval is not None and gamma == 1:
+                preval[design.rows[fit.penalised.sub.held_out]] = eta.T
+            return losses
 
+        return _curve(design, cv, np.hstack(workers.map(losses_of, folds, "Cross-validating")))
+
+    cvm, cvsd = curve(1.0)
     mixes = None
     if options.relax:
-        cvm, cvsd = np.transpose([curve(gamma) for gamma in cv.gammas], (1, 0, 2))
-        mixes = RelaxedCurves(np.array(cv.gammas), grid, cvm, cvsd, cv.measure)
-    return CVResult(fit, *curve(1.0), foldid, cv.measure, seed, preval, mixes)
+        curves = [(cvm, cvsd) if gamma == 1 else curve(gamma) for gamma in cv.gammas]
+        mixed_cvm, mixed_cvsd = np.transpose(curves, (1, 0, 2))
+        mixes = RelaxedCurves(np.array(cv.gammas), path.lambdas, mixed_cvm, mixed_cvsd, cv.measure)
+    return CVResult(path, cvm, cvsd, foldid, cv.measure, seed, preval, mixes)

@@ -1,6 +1,7 @@
 """Kernels that lay the data out and find every training set's means and variances in one pass."""
 
 import math
+from typing import NamedTuple
 
 from pyglmsens.base.arrays import ROUNDING, Bools, Floats, Ints
 from pyglmsens.runtime.jit import kernel, subkernel
@@ -8,6 +9,25 @@ from pyglmsens.runtime.jit import kernel, subkernel
 _TILE = 64
 # A variance found by subtraction is recomputed if it is a smaller share than this of what it was subtracted from.
 _SAFE_SHARE = 1e-3
+
+
+class Folds(NamedTuple):
+    """Training set f leaves out rows ``starts[f]:stops[f]``. The last leaves out none."""
+
+    weights: Floats  # by row; they sum to 1
+    starts: Ints
+    stops: Ints
+    shares: Floats  # of the weight, that each training set keeps
+
+
+class Moments(NamedTuple):
+    """A stored column is the original one less its centre, divided by its unit."""
+
+    centres: Floats
+    units: Floats
+    means: Floats  # of the stored columns; training sets by columns, as are the next two
+    variances: Floats
+    delicate: Bools  # whether the column varies mostly in the held-out rows
 
 
 @kernel
@@ -42,25 +62,10 @@ def _recomputed(z: Floats, weights: Floats, start: int, stop: int, centre: float
 
 
 @kernel
-def centre_and_measure(
-    data: Floats,
-    weights: Floats,
-    starts: Ints,
-    stops: Ints,
-    shares: Floats,
-    intercept: bool,
-    first: int,
-    last: int,
-    centres: Floats,
-    units: Floats,
-    means: Floats,
-    variances: Floats,
-    delicate: Bools,
-) -> None:
-    """Centre and scale rows ``first`` to ``last`` of ``data`` in place, and describe them in each training set.
-
-    Training set f leaves out ``starts[f]:stops[f]`` and keeps ``shares[f]`` of the weight; the last keeps all.
-    """
+def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, last: int, out: Moments) -> None:
+    """Centre and scale rows ``first`` to ``last`` of ``data`` in place, and describe them in each training set."""
+    weights, starts, stops, shares = folds
+    centres, units, means, variances, delicate = out
     n, everything = len(weights), len(starts) - 1
     for j in range(first, last):
         z = data[j]
@@ -70,7 +75,7 @@ def centre_and_measure(
             size += weights[i] * abs(z[i])
         # A power of two changes no digit, and keeps squares within range.
         units[j] = math.ldexp(1.0, math.frexp(size)[1])
-        centres[j] = centre if intercept else 0.0
+        centres[j] = centre if centred else 0.0
         shift, shrink = centres[j], 1.0 / units[j]
         for i in range(n):
             z[i] = (z[i] - shift) * shrink

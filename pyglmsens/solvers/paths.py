@@ -1,36 +1,40 @@
 """One training set's solutions along a grid, found on request."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.options import CVOptions, check_path_options
-from pyglmsens.solvers import memory
-from pyglmsens.solvers.active_set import new_active_set, solve_each
+from pyglmsens.solvers import active_set, memory, scoring
+from pyglmsens.solvers.active_set import HeldOut, Solutions
 from pyglmsens.solvers.design import Design, Subproblem
-from pyglmsens.solvers.rules import MOST_EXPLAINED, SOLVED
-from pyglmsens.solvers.solutions import Reweighted, Solved
-from pyglmsens.solvers.training import GRADIENT_SLACK, new_screen, search
+from pyglmsens.solvers.family_fit import FamilyFit
+from pyglmsens.solvers.rules import HUGE_LAMBDA, SOLVED
+from pyglmsens.solvers.screening import new_screen, search
+from pyglmsens.solvers.solutions import Solved
+from pyglmsens.solvers.training import GRADIENT_SLACK
 
-_TIGHT = 1e-21  # a threshold that leaves gradients of about 1e-10
+_TIGHT = 1e-20  # a threshold that leaves gradients of about 1e-11
+_MOST_STEPS_PER_POINT = 500  # of Newton's method, on average
+_SEPARATED = 0.999  # the share of the deviance at which a path with a link ends
 
 
 class Path:
     """Stores sparse unit-scale solutions and their held-out errors. A method's subclass says how to find them."""
 
     def __init__(self, design: Design, sub: Subproblem, length: int, room: int) -> None:
-        self.sub, self.n_columns = sub, len(sub.scales) - 1
-        self._design, self._weights = design, design.weights
+        self.sub = sub
+        self.n_columns = len(sub.scales) - 1
+        self.losses = np.zeros(length)  # weighted sums of the held-out rows' losses
+        self.reach = length  # how many points the method can solve
+        self.unconverged = 0
+        self._design = design
         self._thetas = memory.matrix(length, room)
         self._columns = memory.matrix(length, room).view(np.int64)
         self._sizes = np.zeros(length, np.int64)
-        self.losses = np.zeros(length)  # weighted sums of squared held-out errors
-        self.reach = length  # how many points the method can solve
-        self.unconverged = 0
+        self._levels = np.full(length, sub.centres[-1])  # the linear predictor at the columns' centres
 
     def lambda_max(self) -> float:
-        """Return the smallest lambda that selects nothing. Call this before solving."""
+        """Return the smallest lambda that selects no penalised column. Call this before solving."""
         raise NotImplementedError
 
     def solve(self, lambdas: Floats, points: slice) -> None:
@@ -38,43 +42,67 @@ class Path:
 
     def record(self, first: int, columns: Ints, theta: Floats) -> None:
         """Store solutions (points by ``columns``) from point ``first`` on, and score them."""
-        sub, points = self.sub, slice(first, first + len(theta))
+        design, sub = self._design, self.sub
+        points = slice(first, first + len(theta))
         self._sizes[points] = len(columns)
-        self._columns[points, : len(columns)], self._thetas[points, : len(columns)] = columns, theta
-        errors = self._design.y[sub.start : sub.stop] - self.predictions(points)
-        self.losses[points] = errors**2 @ self._weights[sub.start : sub.stop]
+        self._columns[points, : len(columns)] = columns
+        self._thetas[points, : len(columns)] = theta
+        if sub.start == sub.stop:
+            return
+        cv = CVOptions(design.problem.family.measure())
+        rows = scoring.rows_to_predict(design, sub, cv)
+        eta = design.predict(sub, columns, theta * sub.y_scale, self._levels[points], rows)
+        _, losses = scoring.judge(design, sub, eta[:, None], cv)
+        self.losses[points] = losses[:, 0] * design.weights[sub.held_out].sum()
 
     def solutions(self, points: slice) -> tuple[Ints, Floats]:
         """Return the columns that these solutions use, and the solutions."""
-        used = np.arange(self._columns.shape[1]) < self._sizes[points, None]
-        columns, places = np.unique(self._columns[points][used], return_inverse=True)
+        sizes = self._sizes[points]
+        width = sizes.max(initial=0)
+        used = np.arange(width) < sizes[:, None]
+        columns, places = np.unique(self._columns[points, :width][used], return_inverse=True)
         theta = np.zeros((len(used), len(columns)))
-        theta[np.nonzero(used)[0], places] = self._thetas[points][used]
+        theta[np.nonzero(used)[0], places] = self._thetas[points, :width][used]
         return columns, theta
 
     def solved(self, lambdas: Floats) -> Solved:
         """Return the first solutions, which were found at ``lambdas``."""
-        sub, (columns, theta) = self.sub, self.solutions(slice(len(lambdas)))
-        levels, explained = np.full((len(theta), 1), sub.centres[-1]), sub.explained(columns, theta)
-        return Solved(sub, lambdas, columns, theta[:, None] * sub.y_scale, levels, explained, sub.y_scale**2, 0)
+        columns, theta = self.solutions(slice(len(lambdas)))
+        explained, null_deviance = self._deviances(columns, theta)
+        return Solved(
+            sub=self.sub,
+            lambdas=lambdas,
+            columns=columns,
+            effects=theta[:, None] * self.sub.y_scale,
+            levels=self._levels[: len(lambdas), None],
+            explained=explained,
+            null_deviance=null_deviance,
+        )
+
+    def _deviances(self, columns: Ints, theta: Floats) -> tuple[Floats, float]:
+        """Return the share of the null deviance that each of the first solutions explains, and that deviance."""
+        return self.sub.explained(columns, theta), self.sub.y_scale**2
 
     def predictions(self, points: slice) -> Floats:
-        """Return the held-out rows' linear predictors, points by rows."""
+        """Return the held-out rows' linear predictors without any offset, points by rows."""
         columns, theta = self.solutions(points)
-        return self._design.predict(self.sub, columns, theta * self.sub.y_scale, self.sub.centres[-1])
+        return self._design.predict(self.sub, columns, theta * self.sub.y_scale, self._levels[points])
 
     def standardised(self, point: int) -> Floats:
-        """Return the change in y for one standard deviation of each column."""
-        size, effects = self._sizes[point], np.zeros(self.n_columns)
+        """Return the change in the linear predictor for one standard deviation of each column."""
+        size = self._sizes[point]
+        effects = np.zeros(self.n_columns)
         effects[self._columns[point, :size]] = self._thetas[point, :size] * self.sub.y_scale
         return effects
 
 
 class ExactPath(Path):
-    """The weighted Lasso, with a fixed ridge in unit scale if one is given."""
+    """The weighted Lasso, with a fixed ridge in unit scale if one is given. A factor of 0 forces a column in."""
 
     def __init__(self, design: Design, sub: Subproblem, length: int, stop: Ints, ridge: float = 0.0) -> None:
-        self._screen, self._state = new_screen(sub.train), new_active_set(sub.train, ridge, stop)
+        self._screen = new_screen(sub.train)
+        self._state = active_set.new_active_set(sub.train, ridge, stop)
+        self._held_out = HeldOut(design.weights, sub.start, sub.stop)
         super().__init__(design, sub, length, len(self._state.factor))
         self.penalise(np.ones(self.n_columns))
 
@@ -82,70 +110,51 @@ class ExactPath(Path):
         self._state.penalty[:] = self.sub.usable(factors)
 
     def lambda_max(self) -> float:
-        penalty, screen = self._state.penalty, self._screen
-        screen.bars[: len(penalty)] = penalty
-        search(self.sub.train, screen, self._state.columns, self._state.theta, 0, 0.0)
-        sizes = np.abs(screen.gradients[: len(penalty)])
-        return float((np.where(sizes > GRADIENT_SLACK, sizes, 0.0) / penalty).max()) * self.sub.y_scale
+        state, screen = self._state, self._screen
+        self.solve(np.full(1, HUGE_LAMBDA * self.sub.y_scale), slice(1))  # fits the unpenalised columns
+        found = screen.found[: search(self.sub.train, screen, state.columns, state.theta, state.size[0], 0.0)]
+        sizes, factors = np.abs(screen.gradients[found]), state.penalty[found]
+        counted = (sizes > GRADIENT_SLACK) & (factors > 0)
+        return float((sizes[counted] / factors[counted]).max(initial=0.0)) * self.sub.y_scale
 
     def solve(self, lambdas: Floats, points: slice) -> None:
-        y_scale, losses, sizes = self.sub.y_scale, self.losses[points], self._sizes[points]
-        scored = (self._weights, self.sub.start, self.sub.stop)
-        outputs = (losses, sizes, self._columns[points], self._thetas[points])
+        state, y_scale = self._state, self.sub.y_scale
+        out = Solutions(self._sizes[points], self._columns[points], self._thetas[points], self.losses[points])
         levels = lambdas[points] / (y_scale or 1.0)
-        self.unconverged += solve_each(self.sub.train, self._screen, self._state, levels, scored, *outputs)
-        losses *= y_scale**2
-        most = self.n_columns if self._state.ridge else min(self.n_columns, len(self._weights))
-        if sizes.max() == len(self._state.factor) < most:  # no room for another column
-            self.reach = max(1, int((self._sizes == sizes.max()).argmax()))
+        self.unconverged += active_set.solve_each(self.sub.train, self._screen, state, levels, self._held_out, out)
+        self.losses[points] *= y_scale**2
+        room = len(state.factor)
+        most = self.n_columns if state.ridge else min(self.n_columns, len(self._design.rows))
+        if room < most and out.sizes.max() == room:
+            self.reach = max(1, int((self._sizes == room).argmax()))
 
 
 class ReweightedPath(Path):
     """The weighted Lasso in another family. Its path ends where the classes separate, as glmnet's does."""
 
     def __init__(self, design: Design, sub: Subproblem, length: int, stop: Ints, factors: Floats) -> None:
-        super().__init__(design, sub, length, 0)
-        options = check_path_options(design.problem, lambdas=0, thresh=_TIGHT, maxit=10**7).with_factors(factors)
-        self._unit = options.mean_factor
-        self._fit, self._cv = Reweighted(design, sub, options, stop), CVOptions(design.problem.family.measure())
-        self._points: list[Solved] = []
+        super().__init__(design, sub, length, int(np.isfinite(factors).sum()))
+        options = check_path_options(design.problem, lambdas=0, thresh=_TIGHT, maxit=_MOST_STEPS_PER_POINT * length)
+        options = options.with_factors(factors)
+        self._fit = FamilyFit(design, sub, options, stop, exact=True)
+        self._explained = np.zeros(length)
 
     def lambda_max(self) -> float:
-        return self._fit.lambda_max / self._unit
+        return self._fit.lambda_max()
 
     def solve(self, lambdas: Floats, points: slice) -> None:
-        for k in range(points.start, points.stop):
-            if k < self.reach:
-                self._points.append(point := self._fit.follow(lambdas[k : k + 1] * self._unit))
-                self.unconverged += point.status != SOLVED
-                if point.status != SOLVED or point.explained[0] > MOST_EXPLAINED:
-                    self.reach = max(k + (point.status == SOLVED), 1)
-        if self.sub.start < self.sub.stop and (found := self._joined(points)):
-            losses = self._design.judge(self.sub, found.columns, found.effects, found.levels, self._cv)[1][:, 0]
-            self.losses[points][: len(losses)] = losses * self._weights[self.sub.start : self.sub.stop].sum()
+        if points.start >= self.reach:
+            return
+        found = self._fit.follow(lambdas[points.start : min(points.stop, self.reach)], ceiling=_SEPARATED)
+        last = points.start + int(np.isfinite(found.lambdas).sum())
+        self.unconverged += found.status != SOLVED
+        if found.status != SOLVED or found.explained[-1] > _SEPARATED:
+            self.reach = max(last, 1)
+        count = last - points.start
+        self._levels[points.start : last] = found.levels[:count, 0]
+        self._explained[points.start : last] = found.explained[:count]
+        if count:
+            self.record(points.start, found.columns, found.effects[:, 0])
 
-    def _joined(self, points: slice) -> Solved | None:
-        if not (parts := self._points[points]):
-            return None
-        effects = np.zeros((len(parts), 1, len(parts[-1].columns)))
-        for row, part in zip(effects, parts, strict=True):
-            row[:, : len(part.columns)] = part.effects[0]
-        levels, explained = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("levels", "explained")
-        )
-        return replace(parts[-1], effects=effects, levels=levels, explained=explained)
-
-    def solved(self, lambdas: Floats) -> Solved:
-        found = self._joined(slice(len(lambdas)))
-        assert found is not None
-        return replace(found, lambdas=lambdas)
-
-    def predictions(self, points: slice) -> Floats:
-        found = self._joined(points)
-        assert found is not None
-        return self._design.predict(self.sub, found.columns, found.effects[:, 0], found.levels[:, 0])
-
-    def standardised(self, point: int) -> Floats:
-        effects = np.zeros(self.n_columns)
-        effects[self._points[point].columns] = self._points[point].effects[0, 0]
-        return effects
+    def _deviances(self, columns: Ints, theta: Floats) -> tuple[Floats, float]:
+        return self._explained[: len(theta)], self._fit.null_deviance

@@ -1,26 +1,49 @@
-"""What every family's coordinate descent shares: its settings, its step, and where a path ends."""
+"""What every path shares: its settings, the step for one coefficient, and where it ends."""
 
 from typing import NamedTuple
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.families.family import Stopping
 from pyglmsens.runtime.jit import inlined, subkernel
 
-SOLVED, OUT_OF_ITERATIONS, TOO_MANY_COLUMNS = 0, 1, 2
+# How solving at one lambda can end.
+SOLVED, OUT_OF_ITERATIONS, TOO_MANY_COLUMNS, NO_CURVATURE = range(4)
+
 HUGE_LAMBDA = 9.9e35  # an automatic path starts here, where only unpenalised columns are fitted
-MOST_EXPLAINED = 0.999
-_FEWEST_LAMBDAS = 5
+LEAST_ALPHA = 1e-3  # the largest lambda is found as if alpha were at least this
 
 
 class Rules(NamedTuple):
+    """The options of ``glmnet`` that kernels need."""
+
     alpha: float
     thresh: float
     maxit: int
     dfmax: int
     pmax: int
+    fdev: float
+    devmax: float
+    mnlam: int
+    stopping: Stopping
     screened: bool  # the gaussian family's "naive" mode, in which columns become candidates by the strong rule
     step: float  # ratio of neighbouring lambdas on an automatic path; 0 if the lambdas are given
-    stopping: Stopping
+
+
+class Penalty(NamedTuple):
+    """By column, in unit scale."""
+
+    factors: Floats  # Inf if the column is unusable
+    lower: Floats
+    upper: Floats
+
+
+class Trace(NamedTuple):
+    """A path as kernels write it down. Point k has its coefficients in ``coefficients[k, :sizes[k]]``."""
+
+    lambdas: Floats
+    explained: Floats  # the share of the null deviance
+    coefficients: Floats
+    sizes: Ints
 
 
 @inlined
@@ -29,11 +52,20 @@ def step(pull: float, norm: float, l1: float, l2: float, lower: float, upper: fl
     return max(lower, min(upper, (pull - max(-l1, min(l1, pull))) * (1.0 / (norm + l2))))
 
 
+@inlined
+def strong_level(rules: Rules, penalty: float, previous: float) -> float:
+    """Return the gradient above which a column may enter at this lambda (Tibshirani et al., 2012)."""
+    return rules.alpha * (2 * penalty - previous)
+
+
 @subkernel
 def path_ends(rules: Rules, explained: Floats, k: int, nonzero: int) -> bool:
     """Tell whether point k is the last of an automatic path."""
-    if rules.step == 0 or k + 1 < _FEWEST_LAMBDAS:
+    if rules.step == 0 or k + 1 < rules.mnlam:
         return False
-    scale = rules.stopping.base + rules.stopping.slope * explained[k]
-    stalled = scale != 0 and (explained[k] - explained[k - rules.stopping.lag]) / scale < rules.stopping.least
-    return stalled or nonzero > rules.dfmax or explained[k] > MOST_EXPLAINED
+    stopping = rules.stopping
+    lag = rules.mnlam - 1 if stopping.looks_back else 1
+    gain = explained[k] - (explained[k - lag] if k >= lag else 0.0)
+    scale = stopping.base + stopping.slope * explained[k]
+    stalled = scale != 0 and gain / scale < stopping.times * rules.fdev
+    return stalled or nonzero > rules.dfmax or explained[k] > rules.devmax

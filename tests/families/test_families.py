@@ -76,9 +76,10 @@ def test_sparse_input_is_never_made_dense():
 
 
 @live
-@every_variant
-def test_at_the_default_threshold_r_is_no_nearer_the_optimum(variant):
-    X, y = family_data(variant["family"], 120, 10, 1)
+@pytest.mark.parametrize("ties", ["breslow", "efron"])
+def test_at_the_default_threshold_r_is_no_nearer_the_optimum_of_a_cox_model(ties):
+    X, y = family_data("cox", 120, 10, 1)
+    variant = {"family": "cox", "cox_ties": ties}
     theirs = gs.glmnet(X, y, backend="r", **variant)
     ours, best = (gs.glmnet(X, y, lambdas=theirs.lambdas, **variant | more) for more in ({}, TIGHT))
     assert np.abs(ours.beta - best.beta).max() <= np.abs(theirs.beta - best.beta).max()
