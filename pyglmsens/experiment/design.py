@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.output import FilePath
-from pyglmsens.problem.columns import as_table, names_of
+from pyglmsens.problem.columns import as_numbers, as_table, is_text, names_of
 from pyglmsens.tables.files import read_table
 from pyglmsens.tables.provenance import from_files, provenance_of
 
 DesignLike: TypeAlias = pd.DataFrame | ArrayLike | FilePath
 
 SWITCHES = {"true": True, "false": False}
+_MOST_MIXED_LEVELS = 10  # such as 1, 2 and auto; a column with more is numbers with a mistake among them
 _MORE_THAN_A_NUMBER = r"0\d+|.*%"  # such as 007 and 10%
 
 
@@ -37,6 +38,8 @@ def _read(path: FilePath, as_written: bool) -> pd.DataFrame:
             continue
         written = cells.astype(str)
         holds_text = table[name].dtype.kind == "O"
+        if holds_text and not is_text(table[name]) and written.nunique() > _MOST_MIXED_LEVELS:
+            as_numbers(table[name], f"In {path}, '{name}'")  # which names the cell that is not a number
         if not as_written and written.str.casefold().isin(SWITCHES).all():
             table[name] = written.str.casefold().map(SWITCHES)
         elif holds_text or (as_written and written.str.fullmatch(_MORE_THAN_A_NUMBER).any()):
