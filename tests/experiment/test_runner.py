@@ -81,7 +81,7 @@ def test_a_row_is_named_by_its_run_and_a_switch_in_a_file_is_a_switch(tmp_path):
 
 
 def test_a_mistyped_number_in_a_designs_file_is_refused_before_any_run(tmp_path):
-    gs.write_table(DESIGN.astype(object).mask(DESIGN == DESIGN.a[3], "0.5x"), tmp_path / "design.csv")
+    gs.write_table(DESIGN.astype(object).mask(DESIGN.eq(DESIGN.a[3]), "0.5x"), tmp_path / "design.csv")
     with pytest.raises(gs.InputError, match=r"'a', line 5 holds '0\.5x'"):
         gs.run(simulator, tmp_path / "design.csv", tmp_path / "runs.csv")
 
