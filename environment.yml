@@ -7,6 +7,7 @@ channels:
 dependencies:
   - python=3.12
   - r-glmnet
+  - r-mass  # for the negative binomial family in R
   - rpy2
   - joblib
   - matplotlib-base
