@@ -34,8 +34,15 @@ as_survival <- function(y) {
 #' A family object, such as Gamma(link = "log"), from the names of its parts.
 family_object <- function(name, link, theta) {
   link <- stats::make.link(link)
-  if (name == "negative.binomial") return(MASS::negative.binomial(theta, link = link))
-  getExportedValue("stats", name)(link = link)
+  if (name != "negative.binomial") return(getExportedValue("stats", name)(link = link))
+  # What MASS::negative.binomial gives, without needing that package.
+  family <- stats::quasipoisson(link = link)
+  family$family <- sprintf("Negative Binomial(%g)", theta)
+  family$variance <- function(mu) mu + mu^2 / theta
+  family$dev.resids <- function(y, mu, wt) {
+    2 * wt * (ifelse(y > 0, y * log(y / mu), 0) - (y + theta) * log((y + theta) / (mu + theta)))
+  }
+  family
 }
 
 #' Call glmnet or cv.glmnet with a list of arguments.

@@ -17,7 +17,7 @@ from pyglmsens.problem import columns
 _POSITIONS = "position"
 
 # Survival columns with these names may come in any order.
-_SURVIVAL_NAMES = (("time", "status"), ("start", "stop", "status"))
+_SURVIVAL_NAMES = (("time", "status"), ("time", "event"), ("start", "stop", "status"), ("start", "stop", "event"))
 
 
 class Response(NamedTuple):
@@ -28,7 +28,7 @@ class Response(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stratified:
-    """A survival response with each row's stratum, as R's ``stratifySurv`` makes one."""
+    """A response with any strata, as R's ``stratifySurv`` makes one. Only in this form may it have start times."""
 
     y: VectorLike
     strata: VectorLike | None
@@ -41,6 +41,8 @@ def checked_rows(table: Any) -> pd.Index:
 
 def per_row(values: Any, name: str, row_labels: pd.Index) -> Any:
     """Return one value per row, refusing a Series whose labels show that it is in another order than X."""
+    if isinstance(values, str):
+        raise InputError(f"{name} must have one value for each row, so pass the column itself and not its name.")
     column = columns.as_column(values, name)
     if len(column) != len(row_labels):
         raise InputError(f"{name} has {counted(len(column), 'value')}, but X has {counted(len(row_labels), 'row')}.")
@@ -99,6 +101,8 @@ def read_response(y: Any, family: Family, row_labels: pd.Index) -> Response:
     if isinstance(y, Stratified):
         strata = y.strata
         y = y.y
+    elif family.form is ResponseForm.SURVIVAL and np.shape(y)[1:] == (3,):
+        raise InputError("y has 3 columns, but only glmnet and cv_glmnet take start times. Pass time, then status.")
     if strata is not None and family.form is not ResponseForm.SURVIVAL:
         raise InputError(f"strata has no meaning for the {family.name} family.")
     if isinstance(y, pd.DataFrame) and set(map(str, y.columns)) == set(family.classes):
@@ -166,7 +170,10 @@ def _counts_of_labels(y: Any, known: tuple[Any, ...], row_labels: pd.Index) -> t
     codes = pd.Index(classes).get_indexer(labels.astype(object))
     _require(codes >= 0, f"labels must be among those of the fit: {listed(classes)}", row_labels)
     if len(classes) > max(2, len(labels) / 2) and not known:
-        raise InputError(f"y has {len(classes)} different values in {len(labels)} rows, so they cannot be classes.")
+        raise InputError(
+            f"y has {len(classes)} different values in {len(labels)} rows, so they cannot be classes. "
+            "For proportions, pass a column for each class, such as 1 - y and y."
+        )
     return np.eye(len(classes))[codes], classes
 
 

@@ -131,3 +131,76 @@ def test_the_null_fit_of_a_constant_response_selects_nothing(runs):
 def test_a_bad_option_is_refused_with_the_cure(runs, options, message):
     with pytest.raises(gs.InputError, match=message):
         gs.cv_glmnet(*runs, **options)
+
+
+@pytest.mark.live_r
+@BACKENDS
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
+@pytest.mark.parametrize("rule", [{"fdev": 0.01}, {"devmax": 0.2}, {"fdev": 0.5, "mnlam": 9}], ids=str)
+def test_a_path_ends_where_rs_does(noisy, family, rule, backend):
+    X, y = noisy
+    y = {"gaussian": y, "binomial": y > 0, "poisson": np.floor(np.exp(y / 2))}[family]
+    control = ", ".join(f"{name} = {value}" for name, value in rule.items())
+    theirs = in_r(f"glmnet(x, y, family = '{family}', control = list({control}))$lambda", x=X, y=y)
+    assert_close(gs.glmnet(X, y, family=family, backend=backend, **rule).lambdas, theirs)
+    assert len(theirs) < len(gs.glmnet(X, y, family=family, backend=backend).lambdas)
+
+
+@pytest.mark.live_r
+@BACKENDS
+def test_the_bounded_curvature_takes_rs_steps(noisy, backend):
+    X, y = noisy
+    theirs = in_r("glmnet(x, y, family = 'binomial', type.logistic = 'modified.Newton')$beta", x=X, y=y > 0)
+    assert_close(gs.glmnet(X, y > 0, family="binomial", type_logistic="modified.Newton", backend=backend).beta, theirs)
+
+
+@pytest.mark.live_r
+@BACKENDS
+@pytest.mark.parametrize(("n_rows", "limit"), [(80, {"maxp": 4}), (10, {})], ids=["maxp", "few rows"])
+def test_points_with_too_many_columns_borrow_a_refit_as_in_r(noisy, n_rows, limit, backend):
+    X, y = (part[:n_rows] for part in noisy)
+    theirs = in_r(
+        f"""fit <- glmnet(x, y, relax = TRUE{", maxp = 4" if limit else ""})
+        list(coef = coef(fit, gamma = 0), last_line = utils::tail(utils::capture.output(print(fit)), 1))""",
+        x=X,
+        y=y,
+    )
+    fit = gs.glmnet(X, y, relax=True, backend=backend, **limit)
+    assert_close(fit.coef(gamma=0), theirs["coef"])
+    assert str(fit).splitlines()[len(fit.lambdas)] == theirs["last_line"][0]
+
+
+@pytest.mark.live_r
+@BACKENDS
+@pytest.mark.parametrize("relax", [False, True])
+def test_a_function_as_exclude_screens_each_fold_as_in_r(noisy, relax, backend):
+    X, y = noisy
+    factors = np.append(np.linspace(0.5, 2, 11), np.inf)
+
+    def weakest(X, y):
+        return np.argsort(np.abs(X.T @ y))[:7]
+
+    cv = gs.cv_glmnet(X, y, exclude=weakest, penalty_factor=factors, relax=relax, seed=2, backend=backend)
+    theirs = in_r(
+        """weakest <- function(x, y, ...) order(abs(crossprod(x, y)))[1:7]
+        set.seed(2); cv <- cv.glmnet(x, y, exclude = weakest, penalty.factor = factors, relax = relax > 0)
+        list(cvm = cv$cvm, coef = coef(cv))""",
+        x=X,
+        y=y,
+        factors=factors,
+        relax=relax,
+    )
+    assert_close(cv.cvm, theirs["cvm"])
+    assert_close(cv.coef(), theirs["coef"])
+
+
+def test_screening_noise_inside_the_folds_does_not_flatter_it():
+    random = np.random.RandomState(0)
+    X = random.normal(size=(60, 500))
+    y = random.normal(size=60)
+
+    def all_but_ten(X, y):
+        return np.argsort(np.abs(X.T @ y))[:-10]
+
+    assert gs.cv_glmnet(X, y, exclude=all_but_ten(X, y), seed=1).cvm.min() < 0.7 * y.var()
+    assert gs.cv_glmnet(X, y, exclude=all_but_ten, seed=1).cvm.min() > 0.95 * y.var()
