@@ -7,6 +7,21 @@ import numpy as np
 
 from pyglmsens.base.arrays import Floats
 
+Limits = tuple[float, float] | None  # a column's values are held within them
+
+
+def written(value: float) -> str:
+    """Write a number for a spreadsheet's formula, with all its digits."""
+    return f"({float(value)!r})"
+
+
+def held(x: Floats, limits: Limits) -> Floats:
+    return x if limits is None else np.clip(x, *limits)
+
+
+def held_in_spreadsheet(cell: str, limits: Limits) -> str:
+    return cell if limits is None else f"MIN(MAX({cell},{written(limits[0])}),{written(limits[1])})"
+
 
 @dataclass(frozen=True)
 class Factor(ABC):
@@ -18,6 +33,10 @@ class Factor(ABC):
 
     @abstractmethod
     def name(self, column_name: str) -> str: ...
+
+    @abstractmethod
+    def in_spreadsheet(self, cell: str) -> str:
+        """Return ``values`` as a spreadsheet's formula of this cell, fit to be multiplied and without the "="."""
 
     @property
     @abstractmethod
@@ -45,9 +64,13 @@ class Linear(Factor):
     """The column as it is. Only in raw values can the engines see that it varies by rounding alone."""
 
     unit: float = 1.0  # the estimate is per this much of the column
+    limits: Limits = None
 
     def values(self, x: Floats) -> Floats:
-        return x
+        return held(x, self.limits)
+
+    def in_spreadsheet(self, cell: str) -> str:
+        return held_in_spreadsheet(cell, self.limits)
 
     def name(self, column_name: str) -> str:
         return column_name
@@ -69,9 +92,14 @@ class Power(Factor):
     centre: float
     unit: float = 1.0  # Inf for a constant column, which makes the factor 0
     shrink: float = 1.0  # keeps powers of tiny or huge inputs within the range of doubles; estimates undo it
+    limits: Limits = None
 
     def values(self, x: Floats) -> Floats:
-        return ((x - self.centre) / self.unit * self.shrink) ** self.power
+        return ((held(x, self.limits) - self.centre) / self.unit * self.shrink) ** self.power
+
+    def in_spreadsheet(self, cell: str) -> str:
+        centred = f"({held_in_spreadsheet(cell, self.limits)}-{written(self.centre)})"
+        return f"({centred}*{written(self.shrink / self.unit)})^{self.power}"
 
     def name(self, column_name: str) -> str:
         return column_name if self.power == 1 else f"{column_name}^{self.power}"
@@ -101,6 +129,9 @@ class Step(Factor):
     def values(self, x: Floats) -> Floats:
         return np.where(x > self.threshold, 1.0, 0.0) - (self.centre > self.threshold)
 
+    def in_spreadsheet(self, cell: str) -> str:
+        return f"(IF({cell}>{written(self.threshold)},1,0)-{int(self.centre > self.threshold)})"
+
     def name(self, column_name: str) -> str:
         return f"{column_name}>{_rounded(self.threshold, self.digits):.15g}"
 
@@ -122,6 +153,9 @@ class Log(Factor):
     def values(self, x: Floats) -> Floats:
         return np.log(np.maximum(x, self.floor))
 
+    def in_spreadsheet(self, cell: str) -> str:
+        return f"LN(MAX({cell},{written(self.floor)}))"
+
     def name(self, column_name: str) -> str:
         return f"log({column_name})"
 
@@ -141,6 +175,9 @@ class Hinge(Factor):
 
     def values(self, x: Floats) -> Floats:
         return (np.abs(x - self.threshold) - self.mean) / self.unit
+
+    def in_spreadsheet(self, cell: str) -> str:
+        return f"((ABS({cell}-{written(self.threshold)})-{written(self.mean)})/{written(self.unit)})"
 
     def name(self, column_name: str) -> str:
         return f"|{column_name}{-_rounded(self.threshold, self.digits):+.15g}|"

@@ -1,4 +1,4 @@
-"""Kriging: a weighted sum of bumps, one at each run. It follows smooth shapes that no few terms describe."""
+"""Kriging: a plane plus a bump at each run. It follows smooth shapes that no few terms describe."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.surrogate.factors import Factor
@@ -14,6 +13,12 @@ from pyglmsens.surrogate.model import Surrogate
 from pyglmsens.surrogate.scales import Scale
 
 _CELLS_AT_ONCE = 30_000  # of correlations, so that they stay in the processor's cache
+
+
+def squared_distances(first: Floats, second: Floats) -> Floats:
+    from scipy.spatial.distance import cdist  # slow to load, and a formula does not need it
+
+    return cdist(first, second, "sqeuclidean")
 
 
 class Correlations(NamedTuple):
@@ -50,7 +55,7 @@ KERNELS: dict[str, Callable[[Floats], Correlations]] = {
 
 @dataclass(frozen=True, eq=False)
 class Kriging(Surrogate):
-    """``mean + sum(weights * kernel(distance to each point))``, on ``scale``.
+    """A plane plus ``sum(weights * kernel(distance to each point))``, on ``scale``.
 
     A row's coordinates are ``(factor - centre) / length`` for each of the factors.
     """
@@ -61,7 +66,8 @@ class Kriging(Surrogate):
     kernel: str  # a key of KERNELS
     points: Floats  # (runs, factors): the coordinates of the runs
     weights: Floats
-    mean: float
+    intercept: float
+    gradient: Floats  # of the plane, in the coordinates
     scale: Scale
 
     @cached_property
@@ -75,7 +81,7 @@ class Kriging(Surrogate):
         stride = max(_CELLS_AT_ONCE // len(self.points), 1)
         for start in range(0, len(X), stride):
             rows = slice(start, start + stride)
-            correlations = KERNELS[self.kernel](cdist(coordinates[rows], self.points, "sqeuclidean")).values
+            correlations = KERNELS[self.kernel](squared_distances(coordinates[rows], self.points)).values
             # The weights are large and cancel. Unlike BLAS, einsum rounds a row the same way in any company.
             sums[rows] = np.einsum("ij,j->i", correlations, self.weights)
-        return self.scale.to_response(self.mean + sums)
+        return self.scale.to_response(self.intercept + np.einsum("ij,j->i", coordinates, self.gradient) + sums)

@@ -5,12 +5,12 @@ only those that it resembles. Each is its power of the input, less the best fit 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
-from pyglmsens.surrogate.factors import Factor, Log
+from pyglmsens.surrogate.factors import Factor, Limits, Log, held, held_in_spreadsheet, written
 
 _LEAST_NORM = 1e-6  # below it, the column has too few distinct values for another power
 
@@ -46,7 +46,7 @@ def orthonormal(standardised: Floats, shares: Floats, degree: int) -> Recurrence
 class Polynomial(Factor):
     """One of those polynomials, in ``u = (x - centre) / unit`` or the same of log x.
 
-    Beyond the runs it only grows, so it is held at ``limit``. Its estimate is the coefficient of its highest power.
+    Beyond the runs it only grows, so it is held within limits. Its estimate is the coefficient of its highest power.
     """
 
     logarithm: Log | None
@@ -54,17 +54,30 @@ class Polynomial(Factor):
     unit: float
     shifts: tuple[float, ...]  # as in Recurrence, one for each degree
     norms: tuple[float, ...]
-    limit: float | None
+    limits: Limits  # of its own values
 
     def values(self, x: Floats) -> Floats:
         u = ((self.logarithm.values(x) if self.logarithm else x) - self.centre) / self.unit
-        current = np.ones(np.shape(u))
-        lower = np.zeros(np.shape(u))
+        return held(self._at(u), self.limits)
+
+    def _at(self, u: Any) -> Any:
+        """Return the polynomial of numbers, or of NumPy's polynomial ``u`` as another."""
+        current = 1.0
+        lower = 0.0
         for shift, norm in zip(self.shifts, self.norms, strict=True):
             raised = (u - shift) * current - lower
             lower = norm * current
             current = raised / norm
-        return current if self.limit is None else np.clip(current, -self.limit, self.limit)
+        return current
+
+    def in_spreadsheet(self, cell: str) -> str:
+        base = self.logarithm.in_spreadsheet(cell) if self.logarithm else cell
+        u = f"(({base}-{written(self.centre)})/{written(self.unit)})"
+        highest, *others = self._at(np.polynomial.Polynomial([0, 1])).coef[::-1]
+        text = written(highest)
+        for coefficient in others:
+            text = f"({text}*{u}+{written(coefficient)})"
+        return held_in_spreadsheet(text, self.limits)
 
     def name(self, column_name: str) -> str:
         base = self.logarithm.name(column_name) if self.logarithm else column_name

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
+from pyglmsens.surrogate.factors import written
 
 LEAST_HEADROOM = 2.0  # a fit on the log scale may always predict this many times the largest run
 _EXACT = 1e-16  # as a share of the variance
@@ -20,6 +21,10 @@ class Scale:
 
     def to_response(self, values: Floats) -> Floats:
         return self.multiplier * np.exp(np.minimum(values, self.ceiling)) if self.is_log else values
+
+    def in_spreadsheet(self, value: str) -> str:
+        """Return ``to_response`` as a spreadsheet's formula, without the "="."""
+        return f"{written(self.multiplier)}*EXP(MIN({value},{written(self.ceiling)}))" if self.is_log else value
 
 
 PLAIN = Scale()

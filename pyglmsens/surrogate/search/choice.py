@@ -41,6 +41,7 @@ LEAST_STANDARD_ERRORS = 2.0
 # or by this much whatever the standard error, which one hard run can make as large as the difference itself.
 CLEAR_GAIN = 0.25
 CLEAR_GAIN_TIMES_RUNS = 12.0  # with few runs, the logarithm of the ratio must also pass this over their number
+USUAL_SHORTFALL = 4.0  # how many times worse a fold's search may score than the whole one without having failed
 LEAST_BLEND_GAIN = 0.05  # over the formula alone, or else over kriging alone
 
 
@@ -92,10 +93,13 @@ def _search_all(training: Training, workers: Workers) -> tuple[Found, Kriging | 
     return found, fit_kriging(training, found, workers) if training.problem.family.is_least_squares else None
 
 
-def _kriging_share(folds: Folds, by_fold: list[Candidates]) -> float:
+def _kriging_share(folds: Folds, by_fold: list[Candidates], expected_error: float) -> float:
     """Return kriging's share in the blend of least held-out error, or 0 or 1 if blending gains little."""
     problem = folds.problem
     of_formula = problem.y - folds.held_out([own.formula for own in by_fold])
+    # With fewer runs a search can fail where the whole one did not. Its own score shows that, and excuses the formula.
+    shortfalls = np.array([own.expected_error for own in by_fold]) / (USUAL_SHORTFALL * expected_error)
+    of_formula /= np.sqrt(np.maximum(shortfalls, 1))[folds.foldid - 1]
     of_kriging = problem.y - folds.held_out([own.kriging or own.formula for own in by_fold])
     errors = np.array([of_formula, of_kriging]) / problem.response_scale()
     shares = np.linspace(0, 1, 21)
@@ -160,7 +164,7 @@ def find_model(problem: Problem, plan: FoldPlan, backend: str = "native", n_jobs
     tasks: list[Callable[[Workers], Any]] = [partial(_search_all, training)]
     tasks += [partial(_fit_fold, folds, backend, fold) for fold in folds.numbers]
     (found, kriging), *by_fold = map_searches(_run, tasks, backend, n_jobs, "Searching")
-    share = _kriging_share(folds, by_fold) if kriging else 0.0
+    share = _kriging_share(folds, by_fold, found.expected_error) if kriging else 0.0
     surrogates = [blended(own.formula, own.kriging, share) for own in by_fold]
     candidates: dict[str, list[Surrogate]] = {
         "plane": [own.plane for own in by_fold],

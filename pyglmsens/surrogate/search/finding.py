@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.adaptive.weights import given_factors
+from pyglmsens.base.arrays import Bools, Floats
 from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import Workers
 from pyglmsens.surrogate.factors import Factor, Linear
+from pyglmsens.surrogate.listing import linear_terms
 from pyglmsens.surrogate.search.growth import EXACT, Effort, Growth
 from pyglmsens.surrogate.search.library import LOW_DEGREE, Library
 from pyglmsens.surrogate.search.training import Logs, Training, at_most
 from pyglmsens.surrogate.terms import Terms
 
-THOROUGH = Effort(most_terms=150, most_rounds=25, patience=3, proposals=150, additions=12)
+THOROUGH = Effort(most_terms=150, most_rounds=25, patience=4, proposals=150, additions=20)
 MOST_RUNS = 3000  # that a search looks at. The terms that it finds are fitted to all
 MOST_LIBRARY_CELLS = 10_000_000
 # Scales race each other. After these rounds, only so many of the best go on.
@@ -23,6 +25,7 @@ LOG_HANDICAP = 1.1  # a logarithm is harder to read, so it has to be this much b
 # Scales are judged by their error in the response's own units, and this much by their likelihood. Where noise grows
 # with the response, the first alone would favour terms that fit the noise of the largest runs.
 LIKELIHOOD_SHARE = 0.4
+SLOPES_EVIDENCE = 3.0  # in standard deviations of a chi-squared
 NEWTON_STEPS = 6
 LARGEST_NEWTON_STEP = 2.0  # in the linear predictor
 LEAST_CURVATURE = 0.05  # as a share of the mean; else runs that are predicted with certainty would count for nothing
@@ -35,6 +38,7 @@ class Found:
     terms: Terms
     logs: Logs
     columns: list[int]  # those that the search used, the strongest first
+    is_offered: Bools  # by term, whether the Lasso may take it
     expected_error: float = 1.0  # by the search's own score, as a share of the variance
 
     @property
@@ -44,6 +48,8 @@ class Found:
     def to_fit(self, problem: Problem) -> Problem:
         """Return the problem of the adaptive Lasso: a column for each term, and the response on its scale."""
         expanded = self.terms.expand(problem)
+        if not self.is_offered.all():
+            expanded = replace(expanded, penalty_factor=np.where(self.is_offered, given_factors(expanded), np.inf))
         if not self.logs.of_response:
             return expanded
         logs = np.log(np.abs(problem.y), out=np.zeros(problem.n_rows), where=problem.weights > 0)
@@ -122,6 +128,15 @@ def _grow_with_link(training: Training, logs: Logs, effort: Effort, workers: Wor
     return growths[int(scores.round(6).argmin())]
 
 
+def _have_slopes(growth: Growth, is_left_out: Bools) -> bool:
+    """Say whether the columns that the search left out matter together, though none stood out alone.
+
+    If so, the Lasso is the better judge of their many small slopes. If not, it would only take some by chance.
+    """
+    statistics = growth.slope_statistics()[is_left_out]
+    return bool(statistics.sum() > len(statistics) + SLOPES_EVIDENCE * np.sqrt(2 * len(statistics)))
+
+
 def _found(growth: Growth, problem: Problem) -> Found:
     library = growth.library
     training = library.training
@@ -136,8 +151,13 @@ def _found(growth: Growth, problem: Problem) -> Found:
         if len(term) > 1 or library.degrees[term[0]] != 1
     ]
     terms = Terms.of(problem.inputs, [*([factor] for factor in first_order), *others])
+    owners = problem.inputs.input_of_column
+    is_used = np.isin(owners, owners[columns])
+    is_offered = np.ones(len(terms), bool)
+    if not _have_slopes(growth, ~is_used[training.columns]):
+        is_offered[: problem.n_columns] = is_used | (given_factors(problem) == 0)
     expected_error = _expected_error(growth) if problem.family.is_least_squares else 1.0
-    return Found(terms, library.logs, columns, expected_error)
+    return Found(terms, library.logs, columns, is_offered, expected_error)
 
 
 def find_terms(whole: Training, workers: Workers, effort: Effort = THOROUGH, logs: Logs | None = None) -> Found:
@@ -148,8 +168,8 @@ def find_terms(whole: Training, workers: Workers, effort: Effort = THOROUGH, log
     if problem.n_rows > most_runs:
         training = Training(problem.on_rows(at_most(most_runs, problem.n_rows)))
     if not training.is_searchable:
-        plane = Terms.of(problem.inputs, ([Linear(column)] for column in range(problem.n_columns)))
-        return Found(plane, Logs(of_response=False, of_inputs=False), [])
+        plane = linear_terms(problem.inputs)
+        return Found(plane, Logs(of_response=False, of_inputs=False), [], np.ones(len(plane), bool))
     if not problem.family.is_least_squares:
         return _found(_grow_with_link(training, logs or whole.logs_to_try[0], effort, workers), problem)
     return _found(_race(training, [logs] if logs else whole.logs_to_try, effort, workers), problem)

@@ -18,8 +18,9 @@ TERM_COST = 4.0
 ORPHAN_COST = 6.0  # for a product none of whose parts is in the fit
 SPIKE_COST = 2.0  # times the log of how spiky a term is. One that rests on a few runs can fit them by chance
 INPUT_COST = 2.0  # times the log of the number of inputs
-LENIENCE = 0.8  # the share of the costs that the lenient choice pays
-BOLDNESS = 0.6  # each round without progress multiplies that share by this, to get out of a rut
+# The share of the costs that the lenient choice pays, by the number of rounds without progress. To get out of a rut it
+# sheds all but the surest terms, grows again, and then takes in more.
+LENIENCE = (0.8, 3.0, 0.8, 0.5)
 RUNS_PER_TERM = 2
 LEAST_PROGRESS = 0.01  # in the score
 EXACT = 1e-10  # as a share of the variance
@@ -83,6 +84,13 @@ class Growth:
         spikiness = np.log(np.maximum(kurtosis / 2, 1))
         return TERM_COST + ORPHAN_COST * np.array(orphaned) + SPIKE_COST * spikiness
 
+    def slope_statistics(self) -> Floats:
+        """Return the evidence that the residuals of ``fitted`` have a slope in each column, as a chi-squared."""
+        residual = self._response - (self.fitted - self._mean) * self._roots / self._spread
+        pulls = self.library.standardised @ (residual * self._roots)
+        # In this form it holds also where the noise, or the weight, is uneven.
+        return pulls**2 / (self.library.standardised**2 @ (residual * self._roots) ** 2 + EXACT / len(residual))
+
     def advance(self) -> None:
         """Do one round."""
         library = self.library
@@ -103,7 +111,7 @@ class Growth:
             uses=np.zeros(library.training.problem.inputs.count, np.int64),
         )
 
-        improve(selection, rules._replace(cost_share=LENIENCE * BOLDNESS**self._idle_rounds), len(before))
+        improve(selection, rules._replace(cost_share=LENIENCE[self._idle_rounds]), len(before))
         basis = np.linalg.qr(np.vstack([self._roots, values[selection.chosen]]).T).Q
         residual = self._response - basis @ (self._response @ basis)
         self._current = Current(_strongest_first(selection, candidates), self._roots, basis, residual)

@@ -144,6 +144,7 @@ class Library:
         if degree == 0:
             return next(factor for factor, own in self._breaks.items() if own == number)
         first_order = self.training.first_order(int(self.training.columns[column]), self.logs)
+        limit = TAIL_GROWTH * float(np.abs(self._values[number]).max())
         return Polynomial(
             column=first_order.column,
             logarithm=first_order if isinstance(first_order, Log) else None,
@@ -151,5 +152,5 @@ class Library:
             unit=float(self._units[column]),
             shifts=tuple(self._shifts[:degree, column].tolist()),
             norms=tuple(self._norms[:degree, column].tolist()),
-            limit=None if degree == 1 else TAIL_GROWTH * float(np.abs(self._values[number]).max()),
+            limits=None if degree == 1 else (-limit, limit),
         )

@@ -31,6 +31,7 @@ def _standardised(values: Floats) -> tuple[Floats, Floats, Floats]:
     spread = np.ptp(values, axis=0)
     spread = np.where(spread > 0, spread, 1.0)
     unit = spread * np.maximum(((values - centre) / spread).std(axis=0), _GRAIN)
+    unit = np.where(values[0] > centre, unit, -unit)  # so that it does not matter which of two levels is coded as 1
     return _rounded((values - centre) / unit), centre, unit
 
 
@@ -73,12 +74,9 @@ class _Attempt:
         response, self._level, self._spread = _standardised(points.means(points.training.response(logs)))
         self._whole = Sample(features, response, _rounded(points.weights.mean() / points.weights) + _GRAIN)
         self._tuning_points = at_most(MOST_TUNING_RUNS, len(response))
-        self._tuning = self._on(self._tuning_points)
+        self._tuning = self._whole.on_runs(self._tuning_points)
         self.tuned = likelihood.tune(self._tuning, FIRST_KERNEL)
         self._scale = PLAIN
-
-    def _on(self, points: Ints) -> Sample:
-        return Sample(*(values[points] for values in self._whole))
 
     def try_kernel(self, kernel: str) -> bool:
         """Take another kernel if it is likelier, and say whether it was."""
@@ -100,7 +98,7 @@ class _Attempt:
         return float(np.average(errors**2, weights=weights))
 
     def kriging(self) -> Kriging:
-        sample = self._on(at_most(MOST_RUNS, len(self._whole.response)))
+        sample = self._whole.on_runs(at_most(MOST_RUNS, len(self._whole.response)))
         parameters = self.tuned.parameters.copy()
         # More points than the lengths were found on may need a larger nugget.
         while (solution := likelihood.solve(sample, self.tuned.kernel, parameters)) is None:
@@ -114,7 +112,8 @@ class _Attempt:
             kernel=self.tuned.kernel,
             points=sample.features / lengths,
             weights=self._spread * solution.weights,
-            mean=float(self._level + self._spread * solution.mean),
+            intercept=float(self._level + self._spread * solution.plane[0]),
+            gradient=self._spread * solution.plane[1:] * lengths,
             scale=self._scale,
         )
 
