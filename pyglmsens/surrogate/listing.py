@@ -113,6 +113,8 @@ def _limits(problem: Problem, degree: int, centres: Floats) -> list[Limits]:
 
     No polynomial grows faster beyond the runs than Chebyshev's, so each limit is where that reaches TAIL_GROWTH.
     """
+    if degree == 1:
+        return [None] * problem.n_columns
     least = np.minimum(problem.X.min(axis=0), centres)
     greatest = np.maximum(problem.X.max(axis=0), centres)
     highest = np.array(_highest_powers(problem, degree))
@@ -162,7 +164,7 @@ def list_terms(problem: Problem, options: TermOptions) -> Terms:
         n_pairs = len(paired) * (len(paired) - 1) // 2
         _refuse_if_too_large(problem.n_rows, problem.n_columns * degree + n_pairs * len(pair_powers))
     centres, units = origin(problem, options.nominal)
-    limits = _limits(problem, degree, centres) if degree > 1 else [None] * problem.n_columns
+    limits = _limits(problem, degree, centres)
     powers = _powers(problem, degree, centres, units, limits) if has_powers else []
     owner = problem.inputs.input_of_column.tolist()
 

@@ -12,13 +12,16 @@ from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import kernel
 
 FEWEST_ON_A_SIDE = 3
+_STEP = 0  # the rows of the gains
+_HINGE = 1
 _LEAST_NEW = 1e-7  # a break of which less than this share is new repeats the fit
 _TIE = 1 + 1e-6  # within it the lower place wins, so that rounding never decides
 
 
 class Break(NamedTuple):
-    gain: float  # in the residual sum of squares
+    column: int
     place: int  # it lies between this sorted run and the next
+    is_step: bool  # else it is a hinge
 
 
 class _Sums(NamedTuple):
@@ -38,29 +41,31 @@ def _scan(values: Floats, order: Ints, roots: Floats, basis: Floats, below: _Sum
         row = basis[run]
         weight_below += roots[run] ** 2
         threshold = (values[run] + values[order[place + 1]]) / 2
-        step = hinge = step_fitted = hinge_fitted = 0.0
+        step_new = weight_below  # a break's squared length, less what the fit has of it
+        hinge_new = 1 + threshold * threshold
         for k in range(last + 1):
             below.plain[k] += roots[run] * row[k]
             below.with_values[k] += roots[run] * values[run] * row[k]
             step = below.plain[k]
             hinge = whole.with_values[k] - 2 * below.with_values[k] - threshold * (whole.plain[k] - 2 * step)
-            step_fitted += step * step
-            hinge_fitted += hinge * hinge
+            step_new -= step * step
+            hinge_new -= hinge * hinge
         # The last column is the residual, which is no part of the fit.
         step = below.plain[last]
         hinge = whole.with_values[last] - 2 * below.with_values[last] - threshold * (whole.plain[last] - 2 * step)
-        step_new = weight_below - step_fitted + step * step
-        hinge_new = 1 + threshold * threshold - hinge_fitted + hinge * hinge
+        step_new += step * step
+        hinge_new += hinge * hinge
         if values[run] < values[order[place + 1]]:
-            gains[0, place] = step * step / step_new if step_new > _LEAST_NEW else 0.0
-            gains[1, place] = hinge * hinge / hinge_new if hinge_new > _LEAST_NEW else 0.0
+            gains[_STEP, place] = step * step / step_new if step_new > _LEAST_NEW else 0.0
+            gains[_HINGE, place] = hinge * hinge / hinge_new if hinge_new > _LEAST_NEW else 0.0
 
 
-def best_breaks(x: Floats, order: Ints, roots: Floats, basis: Floats) -> tuple[Break, Break]:
-    """Return the best step and the best hinge in a column, whose runs ascend in this ``order``.
+def best_breaks(column: int, x: Floats, order: Ints, roots: Floats, basis: Floats, least_gain: float) -> list[Break]:
+    """Return a column's best step and best hinge, if they take ``least_gain`` off the residual sum of squares.
 
-    ``roots`` are the square roots of the runs' shares of the weight. ``basis`` is runs by columns, each already
-    multiplied by them: an orthonormal basis of the fit and, last, the residual.
+    Its values ``x`` ascend in this ``order``. ``roots`` are the square roots of the runs' shares of the weight.
+    ``basis`` is runs by columns, each already multiplied by them: an orthonormal basis of the fit and, last, the
+    residual.
     """
     centred = (x - roots**2 @ x) / (x[order[-1]] - x[order[0]])
     values = centred / np.sqrt(roots**2 @ centred**2)
@@ -69,5 +74,6 @@ def best_breaks(x: Floats, order: Ints, roots: Floats, basis: Floats) -> tuple[B
     _scan(values, order, roots, basis, below, _Sums(roots @ basis, (roots * values) @ basis), gains)
     gains[:, : FEWEST_ON_A_SIDE - 1] = 0
     gains[:, len(x) - FEWEST_ON_A_SIDE :] = 0
-    step, hinge = (Break(float(own.max()), int((own * _TIE >= own.max()).argmax())) for own in gains)
-    return step, hinge
+    best = gains.max(axis=1)
+    places = (gains * _TIE >= best[:, None]).argmax(axis=1).tolist()
+    return [Break(column, places[kind], is_step=kind == _STEP) for kind in (_STEP, _HINGE) if best[kind] > least_gain]

@@ -65,6 +65,7 @@ def fit_candidates(problem: Problem, foldid: Ints, backend: str, workers: Worker
     found = find_terms(training, workers)
     formula = plane
     if not found.is_plane:
+        found = found.offered_only() if found.is_offered.any() else found
         formula = formula_of(found, training, *_coefficients(found.to_fit(problem), foldid, backend, workers))
     kriging = fit_kriging(training, found, workers) if with_kriging else None
     return Candidates(plane, formula, kriging, found.expected_error)

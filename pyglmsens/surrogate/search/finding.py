@@ -33,7 +33,7 @@ LEAST_CURVATURE = 0.05  # as a share of the mean; else runs that are predicted w
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """What a search found. ``terms`` has every column's first-order term in order, and then the others."""
+    """What a search found. ``terms`` starts with the first-order term of every column, in order."""
 
     terms: Terms
     logs: Logs
@@ -44,6 +44,11 @@ class Found:
     @property
     def is_plane(self) -> bool:
         return self.terms.are_the_columns and not self.logs.of_response
+
+    def offered_only(self) -> "Found":
+        """Drop the terms that the Lasso may not take, which among many inputs are nearly all."""
+        terms = Terms.of(self.terms.inputs, map(self.terms.product, np.flatnonzero(self.is_offered).tolist()))
+        return replace(self, terms=terms, is_offered=np.ones(len(terms), bool))
 
     def to_fit(self, problem: Problem) -> Problem:
         """Return the problem of the adaptive Lasso: a column for each term, and the response on its scale."""

@@ -74,11 +74,8 @@ class Growth:
         )
 
     def _costs(self, candidates: list[Term], values: Floats) -> Floats:
-        fitted = set(self._current.terms)
-        orphaned = [
-            sum(part not in fitted for part in shortened(term)) / len(term) if len(term) > 1 else 0.0
-            for term in candidates
-        ]
+        fitted = {(), *self._current.terms}
+        orphaned = [1 - len(fitted.intersection(shortened(term))) / len(term) for term in candidates]
         squares = values * values
         kurtosis = len(self._roots) * np.einsum("ij,ij->i", squares, squares)
         spikiness = np.log(np.maximum(kurtosis / 2, 1))

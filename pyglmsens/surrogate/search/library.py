@@ -24,7 +24,6 @@ TAIL_GROWTH = 2.0  # a curve is held at this many times its largest size over th
 FACTOR_COST = 0.5
 DEGREE_COST = 0.5  # for each degree after the first
 BREAK_COST = 11.0  # its place is picked from all the gaps between runs
-LEAST_BREAK_GAIN = 6.0  # in mean squared residuals; a break that gains less is not offered
 ONE = 0  # the factor that is 1 everywhere, which fills up short terms
 
 
@@ -56,7 +55,7 @@ class Library:
         self._norms = np.zeros((HIGHEST_DEGREE, len(scaled)))
         self._is_deep = np.zeros(len(scaled), bool)
         self._orders: dict[int, Ints] = {}
-        self._breaks: dict[Factor, int] = {}
+        self._breaks: dict[Break, int] = {}
         self._values = np.ones((1, problem.n_rows))
         self.columns = np.array([NONE])
         self.owners = np.array([NONE])
@@ -100,29 +99,23 @@ class Library:
             if column not in self._orders:
                 self._orders[column] = np.argsort(self._raw[column], kind="stable")
             if np.isfinite(self._norms[LOW_DEGREE - 1, column]):  # else polynomials fit every one of its values
-                step, hinge = best_breaks(self._raw[column], self._orders[column], roots, basis)
-                if step.gain > least_gain:
-                    found.append(self._add_break(column, step, is_step=True))
-                if hinge.gain > least_gain:
-                    found.append(self._add_break(column, hinge, is_step=False))
-        return found
+                found += best_breaks(column, self._raw[column], self._orders[column], roots, basis, least_gain)
+        if new := [one for one in found if one not in self._breaks]:
+            self._breaks |= {one: len(self.columns) + k for k, one in enumerate(new)}
+            values = np.array([self._break_factor(one).values(self._raw[one.column]) for one in new])
+            self._add(values, np.array([one.column for one in new]), np.zeros(len(new), np.int64))
+        return [self._breaks[one] for one in found]
 
-    def _add_break(self, column: int, where: Break, *, is_step: bool) -> int:
-        x = self._raw[column]
-        low, high = x[self._orders[column][where.place : where.place + 2]].tolist()
+    def _break_factor(self, where: Break) -> Factor:
+        x = self._raw[where.column]
+        low, high = x[self._orders[where.column][where.place : where.place + 2]].tolist()
         threshold = (low + high) / 2
         digits = _digits_within(threshold, low, high)
-        own_column = int(self.training.columns[column])
-        factor: Factor
-        if is_step:
-            factor = Step(own_column, threshold, centre=float(self.training.shares @ x), digits=digits)
-        else:
-            mean = float(self.training.shares @ np.abs(x - threshold))
-            factor = Hinge(own_column, threshold, mean=mean, unit=mean, digits=digits)
-        if factor not in self._breaks:
-            self._breaks[factor] = len(self.columns)
-            self._add(factor.values(x)[None], np.array([column]), np.array([0]))
-        return self._breaks[factor]
+        column = int(self.training.columns[where.column])
+        if where.is_step:
+            return Step(column, threshold, centre=float(self.training.shares @ x), digits=digits)
+        mean = float(self.training.shares @ np.abs(x - threshold))
+        return Hinge(column, threshold, mean=mean, unit=mean, digits=digits)
 
     @staticmethod
     def table(terms: Sequence[Term]) -> Ints:
@@ -142,7 +135,7 @@ class Library:
         column = self.columns[number]
         degree = self.degrees[number]
         if degree == 0:
-            return next(factor for factor, own in self._breaks.items() if own == number)
+            return self._break_factor(next(where for where, own in self._breaks.items() if own == number))
         first_order = self.training.first_order(int(self.training.columns[column]), self.logs)
         limit = TAIL_GROWTH * float(np.abs(self._values[number]).max())
         return Polynomial(

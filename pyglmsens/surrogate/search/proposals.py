@@ -4,13 +4,15 @@ A neighbour is a *stem* times one more factor. The stems are the terms in the fi
 one matrix product scores every way to add an input to a term, to change a power or to exchange an input.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats, Ints
-from pyglmsens.surrogate.search.library import LEAST_BREAK_GAIN, LOW_DEGREE, MOST_FACTORS, Library, Term
+from pyglmsens.base.arrays import Bools, Floats, Ints
+from pyglmsens.problem.problem import NONE
+from pyglmsens.surrogate.search.library import LOW_DEGREE, MOST_FACTORS, Library, Term
 
 LEADING_COLUMNS = 30  # these get high powers, and products of any factors
 BROKEN_COLUMNS = 10  # these get steps and hinges
@@ -19,6 +21,7 @@ ENTERING_DEGREE = 2  # the highest with which a column enters the fit in a produ
 SUSPECTS = 10  # columns that may act only through products
 DEGREES_AHEAD = 3  # of a column's highest in the fit
 COST_SHARE = 0.3  # resemblance understates what a term would gain, so it is set against only this share of the cost
+LEAST_BREAK_GAIN = 8.0  # in mean squared residuals; a break that gains less is not proposed
 _DECIMALS = 6  # of a merit. Equal candidates keep their order, so that rounding never decides
 
 
@@ -31,9 +34,9 @@ class Current(NamedTuple):
     residual: Floats
 
 
-def shortened(term: Term) -> list[Term]:
-    """Return the term without each of its factors in turn."""
-    return [term[:k] + term[k + 1 :] for k in range(len(term))]
+def shortened(term: Term) -> Iterator[Term]:
+    """Yield the term without each of its factors in turn."""
+    return combinations(term, len(term) - 1)
 
 
 def _suspects(library: Library, current: Current) -> Ints:
@@ -42,23 +45,31 @@ def _suspects(library: Library, current: Current) -> Ints:
     return np.argsort(-widening.round(_DECIMALS), kind="stable")[:SUSPECTS]
 
 
-def _factors_of_leading(library: Library, used: Ints, leading: Ints) -> Ints:
+def _are_within_reach(library: Library, used: Ints) -> Bools:
+    """Say of each factor whether its degree is low, or not far above one of its column that is in the fit."""
     highest = np.zeros(len(library.first_order), np.int64)
     np.maximum.at(highest, library.columns[used], library.degrees[used])
-    allowed = np.maximum(highest + DEGREES_AHEAD, LOW_DEGREE)
-    return np.flatnonzero(np.isin(library.columns, leading) & (library.degrees <= allowed[library.columns]))
+    return library.degrees <= np.maximum(highest + DEGREES_AHEAD, LOW_DEGREE)[library.columns]
 
 
-class _Scorer:
+class _Neighbours:
+    """Scores products of stems and factors, and keeps the most promising."""
+
     def __init__(self, library: Library, current: Current, used: Ints, input_cost: float, count: int) -> None:
         self._library = library
         self._current = current
         self._count = count
-        is_new = ~np.isin(library.owners, library.owners[used]) & (library.owners >= 0)
-        self._costs = COST_SHARE * (library.costs + input_cost * is_new)
+        is_new = np.ones(library.training.problem.inputs.count + 1, bool)
+        is_new[library.owners[used]] = False
+        is_new[NONE] = False
+        self._costs = COST_SHARE * (library.costs + input_cost * is_new[library.owners])
+        self._merits: list[float] = []
+        self._stems: list[Term] = []
+        self._factors: list[int] = []
 
-    def best(self, stems: Sequence[Term], factors: Ints) -> list[tuple[float, Term]]:
-        """Return the most promising products of a stem and a factor, each with its merit."""
+    def consider(self, stems: Sequence[Term], factors: Ints) -> None:
+        if len(factors) == 0:
+            return
         library = self._library
         terms, roots, _, residual = self._current
         table = library.table(stems)
@@ -68,43 +79,62 @@ class _Scorer:
         mean_square = residual @ residual / (len(residual) - len(terms))
         merits = ((stem_values * residual) @ factor_values.T) ** 2 / lengths / mean_square
         merits -= self._costs[table].sum(axis=1)[:, None] + self._costs[factors]
-        for owners in library.owners[table].T:
-            merits[owners[:, None] == library.owners[factors]] = -np.inf
-        merits = merits.round(_DECIMALS).ravel()
-        if len(merits) == 0:
-            return []
-        least = np.partition(merits, -min(self._count, len(merits)))[-min(self._count, len(merits))]
-        places = np.flatnonzero((merits >= least) & np.isfinite(merits))
+        repeats_an_input = (library.owners[table].T[:, :, None] == library.owners[factors]).any(axis=0)
+        merits = np.where(repeats_an_input, -np.inf, merits.round(_DECIMALS)).ravel()
+        cut = max(len(merits) - self._count, 0)
+        places = np.flatnonzero((merits >= np.partition(merits, cut)[cut]) & np.isfinite(merits))
         stem_places, factor_places = np.divmod(places, len(factors))
-        found = zip(merits[places].tolist(), stem_places.tolist(), factors[factor_places].tolist(), strict=True)
-        return [(merit, tuple(sorted((*stems[stem], factor)))) for merit, stem, factor in found]
+        self._merits += merits[places].tolist()
+        self._stems += [stems[place] for place in stem_places.tolist()]
+        self._factors += factors[factor_places].tolist()
+
+    def best_first(self) -> Iterator[Term]:
+        for place in np.argsort(np.negative(self._merits), kind="stable").tolist():
+            yield tuple(sorted((*self._stems[place], self._factors[place])))
+
+
+def _new_breaks(library: Library, current: Current, columns: Ints) -> list[int]:
+    least_gain = LEAST_BREAK_GAIN * float(np.mean(current.residual**2))
+    basis = np.ascontiguousarray(np.column_stack([current.basis, current.residual]))
+    return library.add_breaks(columns.tolist(), current.roots, basis, least_gain)
+
+
+def _alone(factors: Iterable[int]) -> list[Term]:
+    return [(factor,) for factor in factors]
 
 
 def propose(library: Library, current: Current, input_cost: float, count: int) -> list[Term]:
     """Return the terms in the fit, then their parts and any new breaks, then ``count`` neighbours."""
     terms = current.terms
-    used = np.array([factor for term in terms for factor in term], np.int64)
+    used = np.array(list(dict.fromkeys(chain.from_iterable(terms))), np.int64)
     leading = np.array(list(dict.fromkeys(library.columns[used].tolist()))[:LEADING_COLUMNS], np.int64)
     library.add_high_degrees(leading)
-    least_gain = LEAST_BREAK_GAIN * float(np.mean(current.residual**2))
-    basis = np.ascontiguousarray(np.column_stack([current.basis, current.residual]))
-    breaks = library.add_breaks(leading[:BROKEN_COLUMNS].tolist(), current.roots, basis, least_gain)
-
+    breaks = _alone(_new_breaks(library, current, leading[:BROKEN_COLUMNS]))
     parts = [part for term in terms if len(term) > 1 for part in shortened(term)]
-    slopes = [(factor,) for factor in library.first_order[leading].tolist()]
-    suspects = [(factor,) for factor in library.first_order[_suspects(library, current)].tolist()]
+    slopes = _alone(library.first_order[leading].tolist())
+    suspects = _alone(library.first_order[_suspects(library, current)].tolist())
     extendable = [term for term in terms if len(term) < MOST_FACTORS]
-    stems = list(dict.fromkeys([(), *extendable, *parts, *slopes, *((factor,) for factor in used.tolist())]))
 
-    # A term can be reached from several stems, so more are scored than are wanted.
-    scorer = _Scorer(library, current, used, input_cost, 2 * count)
-    is_other = ~np.isin(library.columns, leading) & (library.degrees > 0)
-    scored = scorer.best(stems, _factors_of_leading(library, used, leading))
-    scored += scorer.best([()], np.flatnonzero(is_other))
-    leading_stems = list(dict.fromkeys(extendable[:LEADING_STEMS] + suspects))
-    scored += scorer.best(leading_stems, np.flatnonzero(is_other & (library.degrees <= ENTERING_DEGREE)))
-    scored.sort(key=lambda one: -one[0])
+    is_leading = np.zeros(len(library.first_order), bool)
+    is_leading[leading] = True
+    of_leading = is_leading[library.columns] & (library.columns != NONE)
+    of_others = ~of_leading & (library.degrees > 0)
+    # A term can be reached from several stems, so more are kept than are wanted.
+    neighbours = _Neighbours(library, current, used, input_cost, 2 * count)
+    neighbours.consider(
+        stems=list(dict.fromkeys([(), *extendable, *parts, *slopes, *_alone(used.tolist())])),
+        factors=np.flatnonzero(of_leading & _are_within_reach(library, used)),
+    )
+    neighbours.consider(stems=[()], factors=np.flatnonzero(of_others))
+    neighbours.consider(
+        stems=list(dict.fromkeys(extendable[:LEADING_STEMS] + suspects)),
+        factors=np.flatnonzero(of_others & (library.degrees <= ENTERING_DEGREE)),
+    )
 
-    certain = dict.fromkeys([*terms, *slopes, *parts, *((factor,) for factor in breaks)])
-    neighbours = dict.fromkeys(term for _, term in scored if term not in certain)
-    return [*certain, *list(neighbours)[:count]]
+    proposed = dict.fromkeys([*terms, *slopes, *parts, *breaks])
+    wanted = len(proposed) + count
+    for term in neighbours.best_first():
+        proposed[term] = None
+        if len(proposed) == wanted:
+            break
+    return list(proposed)

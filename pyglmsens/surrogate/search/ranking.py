@@ -24,7 +24,8 @@ from pyglmsens.surrogate.search.training import Logs, Training
 from pyglmsens.surrogate.terms import Terms
 
 # A resample has to tell which inputs matter, not to polish the last digits.
-QUICK = Effort(most_terms=30, most_rounds=4, patience=1, proposals=60, additions=10)
+QUICK = Effort(most_terms=30, most_rounds=3, patience=1, proposals=60, additions=15)
+LASSO_FOLDS = 5
 
 Shape = tuple[tuple[int, str, int], ...]
 
@@ -45,9 +46,14 @@ def _search_resample(
     problem = resample.training_data(whole)
     if problem is None:
         return None
-    found = find_terms(Training(problem), workers, QUICK, logs)
+    found = find_terms(Training(problem), workers, QUICK, logs).offered_only()
+    if len(found.terms) == 0:
+        return _Selected({}, np.zeros(problem.inputs.count))
     expanded = found.to_fit(problem)
-    effects = tuned_lasso(expanded, resample.foldid, backend, workers).effects
+    foldid = (resample.foldid - 1) % LASSO_FOLDS + 1
+    if problem.obstacle(foldid):
+        foldid = resample.foldid
+    effects = tuned_lasso(expanded, foldid, backend, workers).effects
     # Of two steps in one input, the stronger comes last and is kept.
     by_shape = {_shape(found.terms, term): float(effects[term]) for term in np.flatnonzero(effects)[::-1]}
     return _Selected(by_shape, whole_effects(expanded, effects[None])[0])
