@@ -9,23 +9,27 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.arrays import Floats
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.result import Result
 from pyglmsens.base.summary import Summary, number
-from pyglmsens.base.words import suggestion
+from pyglmsens.base.words import listed, suggestion
 from pyglmsens.families.family import ResponseForm
+from pyglmsens.problem.problem import Problem
+from pyglmsens.study.effects import spread_rows
 from pyglmsens.study.shares.dependence import independent_runs
-from pyglmsens.study.shares.intervals import standard_errors
-from pyglmsens.study.shares.population import Population, picks
+from pyglmsens.study.shares.intervals import standard_errors, variance_inflation
+from pyglmsens.study.shares.population import Population
 from pyglmsens.surrogate.model import Probe
 
-_BACKGROUND_RUNS = 128
+_MANY_RUNS = 4000
+_FEW_RUNS = 200
 _CURVE_POINTS = 49
 _MAP_POINTS = 21
-_FEW_VALUES = 12  # a number that takes no more is shown at those alone
+_FEW_VALUES = 12  # a number that takes no more, each of them repeatedly, is shown at those alone
 _WINDOW = 0.1  # the standard deviation of the window over which residuals are averaged, as a share of the runs
 _MOST_PAIRED = 8  # inputs among which the strongest pair is sought
+_MOST_INFLATION = 1e4  # keeps finite the band of an input that others determine
 _NEGLIGIBLE = 1e-9
 
 
@@ -46,6 +50,8 @@ class Curves(Result):
         The runs' values of those inputs.
     observed : array or None
         The runs' responses. Survival times cannot be set beside a risk, so they are left out.
+    notes : tuple of str
+        A caution, if some of these inputs are correlated with others.
 
     Examples
     --------
@@ -61,6 +67,7 @@ class Curves(Result):
     pair: pd.DataFrame | None
     runs: pd.DataFrame
     observed: Floats | None
+    notes: tuple[str, ...]
 
     @property
     def names(self) -> list[str]:
@@ -79,7 +86,7 @@ class Curves(Result):
             for end, where, value in (("lowest", "at", means.idxmin()), ("highest", "at ", means.idxmax())):
                 cells[end].append(number(means[value]))
                 cells[where].append(value if isinstance(value, str) else number(value))
-        return Summary([f"The mean of {self.response} as each input moves through its range"], [cells])
+        return Summary([f"The mean of {self.response} as each input moves through its range"], [cells], self.notes)
 
 
 class _Axis(NamedTuple):
@@ -101,8 +108,8 @@ def _axis(population: Population, position: int, n_points: int) -> _Axis:
         levels = pd.Index(inputs.levels[position], name=name)
         seen, first_runs = np.unique(codes, return_index=True)
         return _Axis(position, levels[seen], columns[first_runs], levels[codes], is_discrete=True)
-    values = np.unique(columns)
-    is_discrete = len(values) <= _FEW_VALUES
+    values, counts = np.unique(columns, return_counts=True)
+    is_discrete = len(values) <= 2 or (len(values) <= _FEW_VALUES and int(counts.min()) > 1)
     if not is_discrete:
         values = np.linspace(values[0], values[-1], n_points)
     return _Axis(position, pd.Index(values, name=name), values[:, None], pd.Index(columns[:, 0]), is_discrete)
@@ -117,36 +124,35 @@ class _Averager:
         return self.population.runs.family.form is ResponseForm.SURVIVAL
 
     @cached_property
-    def _predictors(self) -> Floats:
-        """Each run's linear predictor, with any offset."""
-        offset = self.population.runs.offset
-        return self.population.fitted if offset is None else self.population.fitted + offset
+    def _many(self) -> Problem:
+        return spread_rows(self.population.runs, _MANY_RUNS)
 
     @cached_property
-    def _background(self) -> tuple[Ints, Floats]:
-        """Runs to average over, and their weights. Of many, those at even steps through the predictions serve."""
-        runs = self.population.runs
-        if runs.n_rows <= _BACKGROUND_RUNS:
-            return np.arange(runs.n_rows), runs.weights / runs.weights.sum()
-        order = np.argsort(self._predictors, kind="stable")
-        steps = (np.arange(_BACKGROUND_RUNS) + 0.5) / _BACKGROUND_RUNS
-        rows = order[picks(runs.weights[order], steps)]
-        return rows, np.full(_BACKGROUND_RUNS, 1 / _BACKGROUND_RUNS)
+    def _few(self) -> Problem:
+        return spread_rows(self.population.runs, _FEW_RUNS)
 
     @cached_property
-    def probe(self) -> Probe:
-        return self.population.surrogate.probe(self.population.runs.X[self._background[0]])
+    def _at_many(self) -> Probe:
+        return self.population.surrogate.probe(self._many.X)
 
-    def means(self, moves: Mapping[int, Floats]) -> Floats:
+    @cached_property
+    def at_few(self) -> Probe:
+        return self.population.surrogate.probe(self._few.X)
+
+    def means(self, points: Mapping[int, Floats]) -> Floats:
         """Return the mean response with some inputs set, in every run, to each of their encoded points in turn."""
-        rows, weights = self._background
-        family = self.population.runs.family
-        changes = self.probe.change({position: points[:, None, :] for position, points in moves.items()})
-        if self.is_survival:
-            return family.mean(changes @ weights)  # beside the average run
-        if family.is_least_squares:
-            return np.average(self._predictors, weights=self.population.runs.weights) + changes @ weights
-        return family.mean(self._predictors[rows] + changes) @ weights
+        moves = {position: own[:, None, :] for position, own in points.items()}
+        many = self._many
+        predictors = self._at_many.base if many.offset is None else self._at_many.base + many.offset
+        if self.is_survival:  # beside the average run
+            return many.family.mean(np.average(self._at_many.change(moves), axis=1, weights=many.weights))
+        if not many.family.is_least_squares:
+            return np.average(many.family.mean(predictors + self._at_many.change(moves)), axis=1, weights=many.weights)
+        # Such a surrogate can be slow. A few runs give the shape, and all of them the level at one point.
+        shape = np.average(self.at_few.change(moves), axis=1, weights=self._few.weights)
+        middle = len(shape) // 2
+        at_middle = predictors + self._at_many.change({j: move[[middle]] for j, move in moves.items()})[0]
+        return shape - shape[middle] + np.average(at_middle, weights=many.weights)
 
     def _misses(self) -> tuple[Floats, Floats, Floats]:
         """Return each run's weighted residual, its weight in a mean of residuals, and the variance expected of it."""
@@ -154,7 +160,8 @@ class _Averager:
         if runs.family.is_least_squares:
             return runs.weights * self.population.residuals, runs.weights, np.zeros(runs.n_rows)
         if self.is_survival:  # whose folds have no common origin
-            pulls, curvatures = runs.family.gradient(runs.y, self._predictors, runs.weights)
+            predictors = self.population.fitted if runs.offset is None else self.population.fitted + runs.offset
+            pulls, curvatures = runs.family.gradient(runs.y, predictors, runs.weights)
             return pulls, curvatures, curvatures
         pulls, curvatures = runs.family.gradient(runs.y, self.population.held_out, runs.weights)
         return pulls, runs.weights, curvatures
@@ -162,29 +169,40 @@ class _Averager:
     def band(self, axis: _Axis, means: Floats) -> tuple[Floats, Floats]:
         """Span the curve, and the 95% interval of the curve plus the mean held-out residual of the runs nearby."""
         runs = self.population.runs
-        if axis.is_discrete:
-            windows = (axis.values.to_numpy()[:, None] == axis.of_runs.to_numpy()).astype(np.float64)
-        else:
-            own = axis.of_runs.to_numpy()
-            ranks = axis.of_runs.to_series().rank().to_numpy() / runs.n_rows
-            centres = np.interp(axis.values.to_numpy(), np.sort(own), np.sort(ranks))
-            distances = (centres[:, None] - ranks) / _WINDOW
-            # Within the window, runs far off in value count less: in a long tail they say little.
-            windows = np.exp(-(distances**2) / 2 - np.abs(axis.values.to_numpy()[:, None] - own) / own.std())
         misses, weights, expected = self._misses()
-        windows /= (windows @ weights).clip(min=np.finfo(np.float64).tiny)[:, None]
+        windows = _windows(axis)
+        windows /= (windows @ weights).clip(min=_NEGLIGIBLE * weights.mean())[:, None]
         shifts = windows @ misses
         by_block = np.array([np.bincount(runs.block_of_row, window * misses) for window in windows])
-        errors = np.sqrt(np.maximum((by_block**2).sum(axis=1), windows**2 @ expected))
+        variances = np.maximum((by_block**2).sum(axis=1), windows**2 @ expected)
         counts = independent_runs(runs) / runs.n_rows / ((windows * weights) ** 2).sum(axis=1).clip(min=_NEGLIGIBLE)
-        margins = standard_errors(counts + 2) * errors
+        margins = standard_errors(counts + 2) * np.sqrt(variances * self._inflation[axis.position])
         below = np.minimum(shifts - margins, 0.0)
         above = np.maximum(shifts + margins, 0.0)
-        if self.is_survival:
-            return means * runs.family.mean(below), means * runs.family.mean(above)
         with np.errstate(over="ignore"):
+            if self.is_survival:
+                return means * runs.family.mean(below), means * runs.family.mean(above)
             least, most = runs.family.mean(np.array([-np.inf, np.inf]))
         return np.maximum(means + below, least), np.minimum(means + above, most)
+
+    @cached_property
+    def _inflation(self) -> Floats:
+        """Other inputs of the fit can make up for an error in the curve of one that they are correlated with."""
+        return variance_inflation(self.population, self.population.surrogate.used_inputs).clip(max=_MOST_INFLATION)
+
+
+def _windows(axis: _Axis) -> Floats:
+    """Return how much each run counts at each point of a curve."""
+    points = axis.values.to_numpy()
+    own = axis.of_runs.to_numpy()
+    if axis.is_discrete:
+        return (points[:, None] == own).astype(np.float64)
+    ranks = axis.of_runs.to_series().rank().to_numpy() / len(own)
+    in_ranks = (np.interp(points, np.sort(own), np.sort(ranks))[:, None] - ranks) / _WINDOW
+    # In a long tail, runs that are near in rank are far off in value, and say little.
+    in_values = np.abs(points[:, None] - own) / own.std()
+    distances = in_ranks**2 / 2 + in_values
+    return np.exp(distances.min(axis=1, keepdims=True) - distances)
 
 
 def _curve(averager: _Averager, axis: _Axis) -> pd.DataFrame:
@@ -212,17 +230,27 @@ def _map(averager: _Averager, across: _Axis, up: _Axis) -> pd.DataFrame:
     return pd.DataFrame(averager.means(moves).reshape(len(up.values), -1), index=up.values, columns=across.values)
 
 
+def _notes(population: Population, shown: list[int]) -> tuple[str, ...]:
+    members = population.dependence_of_runs.members
+    if correlated := [population.inputs.names[position] for position in shown if position in members]:
+        return (
+            f"Correlated with other inputs: {listed(correlated)}. A curve moves one input alone, also into "
+            "combinations that no run had, so it need not follow the runs.",
+        )
+    return ()
+
+
 def response_curves(population: Population, response: str, shown: list[int]) -> Curves:
     """Return the curves of the inputs ``shown``, and the map of the strongest pair among the first of them."""
     averager = _Averager(population)
     axes = [_axis(population, position, _CURVE_POINTS) for position in shown]
     pair = None
     if len(leading := [position for position in shown if position in population.used][:_MOST_PAIRED]) > 1:
-        across, up = (_axis(population, j, _MAP_POINTS) for j in _strongest_pair(averager.probe, leading))
+        across, up = (_axis(population, j, _MAP_POINTS) for j in _strongest_pair(averager.at_few, leading))
         pair = _map(averager, across, up)
     family = population.runs.family
     if averager.is_survival:
-        response = "the relative risk"
+        response = "relative risk"
     elif family.has_classes:
         response = f"P({response} = {family.classes[1]})"
     return Curves(
@@ -230,5 +258,6 @@ def response_curves(population: Population, response: str, shown: list[int]) -> 
         table=pd.concat([_curve(averager, axis) for axis in axes], ignore_index=True),
         pair=pair,
         runs=pd.DataFrame({axis.values.name: axis.of_runs.to_numpy() for axis in axes}, population.runs.row_labels),
+        notes=_notes(population, shown),
         observed=None if averager.is_survival else population.runs.y.copy(),
     )

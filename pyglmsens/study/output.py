@@ -18,6 +18,8 @@ from pyglmsens.study.shares.population import Population, picks
 
 _FEWEST_NEIGHBOURS = 10
 _NEIGHBOURS = 0.1  # the share of the runs whose residuals a draw may take
+_TREND_POINTS = 41
+_FLAT = 1e-12  # keeps the slope 0 through runs whose predictions are equal
 _CLEARLY_CROSSES = 0.1  # a fit can show a change of sign if its error is this small beside the run nearest to 0
 _FEWEST_NEAR_LIMIT = 5
 _TAIL = 0.025
@@ -209,16 +211,40 @@ class OutputDistribution(Result):
         )
 
 
+def _window(places: Floats, width: float) -> Floats:
+    """Return where a window about each place starts, among shares of the runs from 0 to 1."""
+    return np.clip(places - width / 2, 0.0, 1 - width)
+
+
+def _trend(predicted: Floats, residuals: Floats, weights: Floats, width: float) -> tuple[Floats, Floats]:
+    """Return some of the ascending predictions, and the mean residual at each by a line through the runs around it."""
+    count = max(2, round(width * len(predicted)))
+    places = np.linspace(0, 1, _TREND_POINTS)
+    knots = np.quantile(predicted, places)
+    means = []
+    for knot, start in zip(knots, np.round(_window(places, width) * len(predicted)).astype(int), strict=True):
+        near = slice(min(start, len(predicted) - count), start + count)
+        centre = np.average(predicted[near], weights=weights[near])
+        offsets = (predicted[near] - centre) / (np.ptp(predicted) or 1.0)
+        slope = weights[near] @ (offsets * residuals[near]) / (weights[near] @ offsets**2 + _FLAT * weights[near].sum())
+        at_knot = np.clip((knot - centre) / (np.ptp(predicted) or 1.0), offsets.min(), offsets.max())
+        means.append(np.average(residuals[near], weights=weights[near]) + slope * at_knot)
+    return knots, np.array(means)
+
+
 def _with_errors(fitted: Floats, population: Population, seed: int) -> Floats:
-    """Add to each prediction the held-out residual of one of the runs whose predictions were nearest."""
+    """Add to each prediction the held-out residual of a run that was predicted alike, moved along their trend."""
     runs = population.runs
     order = np.argsort(population.held_out, kind="stable")
-    edges = np.append(0.0, np.cumsum(runs.weights[order])) / runs.weights.sum()
+    predicted = population.held_out[order]
+    weights = runs.weights[order]
     width = min(1.0, max(_NEIGHBOURS, _FEWEST_NEIGHBOURS / runs.n_rows))
-    starts = np.clip(edges[np.searchsorted(population.held_out[order], fitted)] - width / 2, 0.0, 1 - width)
-    places = starts + width * np.random.default_rng([seed % 2**32, 1]).random(len(fitted))
-    donors = order[picks(runs.weights[order], places)]
-    samples = fitted + population.residuals[donors]
+    places = np.append(0.0, np.cumsum(weights))[np.searchsorted(predicted, fitted)] / weights.sum()
+    within = width * np.random.default_rng([seed % 2**32, 1]).random(len(fitted))
+    donors = order[picks(weights, _window(places, width) + within)]
+    trend = _trend(predicted, population.residuals[order], weights, width)
+    moved = np.interp(fitted, *trend) - np.interp(population.held_out[donors], *trend)
+    samples = fitted + population.residuals[donors] + moved
 
     has_one_sign = runs.y.min() >= 0 or runs.y.max() <= 0
     if has_one_sign and population.cv_error**0.5 >= _CLEARLY_CROSSES * np.abs(runs.y).min():

@@ -11,14 +11,16 @@ from pandas.api.types import is_numeric_dtype
 from pyglmsens.base.arrays import Floats
 from pyglmsens.base.errors import InputError
 from pyglmsens.present.plots import canvas
-from pyglmsens.present.plots.canvas import BLUE, GREY, SKY, checked, label
+from pyglmsens.present.plots.canvas import BLUE, SKY, checked, label
 from pyglmsens.study.curves import Curves
 from pyglmsens.study.study import Study
 
 _MOST_COLUMNS = 3
 _MOST_DOTS = 1500
 _JITTER = 0.15  # of the gap between two levels
-_LEVEL_CHARACTERS = 26  # that fit side by side under one panel
+_CHARACTERS_PER_INCH = 12
+_RUNS = "#6B7480"
+_MARGIN = 0.06  # of the vertical range
 _MOST_LEVEL_LABELS = 20
 
 
@@ -46,11 +48,12 @@ def _mark_axis(ax: Axes, which: str, points: pd.Index, places: Floats) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
     axis.set_label_text(label(points.name, 28))
     if is_numeric_dtype(points) and len(points) > 4:
-        ax.locator_params(axis="x" if which == "x" else "y", nbins=4)
+        ax.locator_params(axis="x" if which == "x" else "y", nbins=5)
         return
     step = -(-len(points) // _MOST_LEVEL_LABELS)
     labels = [f"{point:g}" if is_numeric_dtype(points) else label(point, 14) for point in points[::step]]
-    is_crowded = which == "x" and len(labels) * (max(map(len, labels)) + 1) > _LEVEL_CHARACTERS
+    room = _CHARACTERS_PER_INCH * ax.bbox.width / ax.figure.dpi
+    is_crowded = which == "x" and len(labels) * (max(map(len, labels)) + 1) > room
     axis.set_ticks(places[::step], labels, rotation=90 if is_crowded else 0, fontsize=8)
 
 
@@ -63,18 +66,31 @@ def _draw_curve(ax: Axes, curves: Curves, name: str) -> None:
     places, of_runs = _places(curve.index, curves.runs[name])
     some = _some(len(of_runs))
     if curves.observed is None:
-        ax.plot(of_runs[some], np.zeros(len(of_runs))[some], "|", color=GREY, transform=ax.get_xaxis_transform())
+        ax.plot(of_runs[some], np.zeros(len(of_runs))[some], "|", color=_RUNS, transform=ax.get_xaxis_transform())
     else:
-        size = 2.5 if len(of_runs) > 400 else 4.5
-        ax.plot(of_runs[some], curves.observed[some], ".", color=GREY, markersize=size, alpha=0.6, markeredgewidth=0)
+        size = np.interp(len(of_runs), [30, 600], [6.5, 3])
+        ax.plot(of_runs[some], curves.observed[some], ".", color=_RUNS, markersize=size, alpha=0.55, mew=0, zorder=2)
     if _is_discrete(curve.index, curves.runs[name]):
         ax.vlines(places, curve.lower, curve.upper, color=SKY, linewidth=5, zorder=3)
         ax.plot(places, curve["mean"], "o-" if is_numeric_dtype(curve.index) else "o", color=BLUE, zorder=4)
         ax.margins(x=0.5 / len(places))
     else:
-        ax.fill_between(places, curve.lower, curve.upper, color=SKY, alpha=0.5, linewidth=0, zorder=3)
+        ax.fill_between(places, curve.lower, curve.upper, color=SKY, alpha=0.5, linewidth=0, zorder=1)
         ax.plot(places, curve["mean"], color=BLUE, linewidth=1.6, zorder=4)
     _mark_axis(ax, "x", curve.index, places)
+
+
+def _set_common_scale(ax: Axes, curves: Curves) -> None:
+    """One scale for all panels shows which inputs matter more. A band may leave it where runs are few."""
+    means = curves.table["mean"].to_numpy()
+    if curves.observed is None:
+        ax.set_yscale("log", base=2)
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.set_ylim(means.min() / 2, means.max() * 2)
+        return
+    shown = np.concatenate([means, curves.observed])
+    margin = _MARGIN * (np.ptp(shown) or abs(shown[0]) or 1.0)
+    ax.set_ylim(shown.min() - margin, shown.max() + margin)
 
 
 @checked
@@ -108,9 +124,8 @@ def plot_curves(curves: Study | Curves, *, ax: Axes | Sequence[Axes] | None = No
         axes = canvas.panels(ax, 1, wanted, (0, 0))
     for one, name in zip(axes, found.names, strict=False):
         _draw_curve(one, found, name)
-    limits = [one.get_ylim() for one in axes[:count]]
     for one in axes[:count]:
-        one.set_ylim(np.min(limits), np.max(limits))  # one scale shows which inputs matter more
+        _set_common_scale(one, found)
         place = one.get_subplotspec()
         if place is None or place.is_first_col():
             one.set_ylabel(label(found.response, 28))

@@ -15,6 +15,8 @@ from pyglmsens.study.study import Study
 
 _FEWEST_ROWS = 5  # so that one bar does not fill the plot
 _VISIBLE = 5e-4  # a smaller share has no row
+_FEWEST_BINS = 10
+_MOST_BINS = 40
 _HIDDEN_TAIL = 0.001  # of the draws at each end, which would leave the rest of a histogram in a few bins
 
 
@@ -107,10 +109,9 @@ def plot_sobol(indices: Study | pd.DataFrame, *, ax: Axes | None = None, top: in
     return ax
 
 
-def _histogram(values: Floats, weights: Floats, ends: tuple[float, float], most_bins: int) -> tuple[Floats, Floats]:
-    """Return densities and edges. What lies beyond the ends still counts in the whole."""
-    counts, edges = np.histogram(values, int(np.clip(len(values) ** 0.5, 8, most_bins)), ends, weights=weights)
-    return counts / weights.sum() / np.diff(edges), edges
+def _densities(values: Floats, weights: Floats, edges: Floats) -> Floats:
+    """What lies beyond the edges still counts in the whole."""
+    return np.histogram(values, edges, weights=weights)[0] / weights.sum() / np.diff(edges)
 
 
 @checked
@@ -135,11 +136,11 @@ def plot_distribution(output: OutputDistribution, *, ax: Axes | None = None) -> 
     ax = canvas.panel(ax)
     low, high = np.quantile(output.samples, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])
     ends = (min(low, output.runs.min()), max(high, output.runs.max()))
-    of_runs, edges = _histogram(output.runs, output.weights, ends, most_bins=40)
-    most_bins = len(of_runs) if output.is_from_runs else 60
-    of_model = _histogram(output.samples, np.ones(len(output.samples)), ends, most_bins)
-    ax.stairs(*of_model, fill=True, color=SKY, label="model")
-    ax.stairs(of_runs, edges, color="black", linewidth=1.0, label="runs")
+    edges = np.histogram_bin_edges(output.runs, int(np.clip(len(output.runs) ** 0.5, _FEWEST_BINS, _MOST_BINS)), ends)
+    finer = edges if output.is_from_runs else np.linspace(edges[0], edges[-1], 2 * len(edges) - 1)
+    of_model = _densities(output.samples, np.ones(len(output.samples)), finer)
+    ax.stairs(of_model, finer, fill=True, color=SKY, label="model")
+    ax.stairs(_densities(output.runs, output.weights, edges), edges, color="black", linewidth=1.0, label="runs")
     for end, name in zip(np.quantile(output.samples, [0.05, 0.95]), ("5% and 95%", None), strict=True):
         ax.axvline(end, color=BLUE, linestyle="--", linewidth=0.9, label=name)
     ax.set(xlabel=label(output.response), ylabel="Density")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.problem import Problem
 from pyglmsens.study.shares.dependence import correlations, independent_runs, precision
 from pyglmsens.study.shares.lattice import Parts
@@ -62,11 +62,12 @@ def _is_stratified(population: Population) -> bool:
     return bool(2 * sum(verdicts) > len(verdicts))
 
 
-def variance_inflation(population: Population) -> Floats:
-    """Return by how much an input's correlations in the runs could hide its effect from the residuals."""
+def variance_inflation(population: Population, among: Ints | None = None) -> Floats:
+    """Return by how much an input's correlations in the runs, with all or ``among`` some, could hide its effect."""
     runs = population.runs
     inflation = np.ones(population.inputs.count)
-    for cluster in population.dependence_of_runs.clusters:
+    for whole in population.dependence_of_runs.clusters:
+        cluster = whole if among is None else np.intersect1d(whole, among)
         if len(cluster) >= runs.n_rows:
             inflation[cluster] = np.inf
         else:
