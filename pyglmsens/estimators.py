@@ -45,7 +45,23 @@ class _Estimator(BaseEstimator):
         return tags
 
     def predict(self, X: TableLike) -> NDArray[Any]:
-        """Predict the response of new rows. A DataFrame's columns are matched by name."""
+        """Predict the response of new rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            A DataFrame's columns are matched by name.
+
+        Returns
+        -------
+        (n,) array
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> gs.GlmnetRegressor(s=0).fit([[1], [2], [3]], [2, 4, 6]).predict([[5]]).round(3)
+        array([10.])
+        """
         return self._predicted(X, "response")
 
     def _training_data(self, X: TableLike, y: VectorLike) -> tuple[Any, Any]:
@@ -147,6 +163,12 @@ class _Glmnet(_Estimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> gs.GlmnetRegressor(s=0).fit([[1], [2], [3]], [2, 4, 6]).coef_.round(3)
+        array([2.])
         """
         X, y = self._training_data(X, y)
         options: dict[str, Any] = {
@@ -240,15 +262,68 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
     """
 
     def decision_function(self, X: TableLike) -> Floats:
-        """Return the linear predictors: a column for each of ``classes_``, or the log odds of the second of two."""
+        """Return the linear predictors of new rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            A DataFrame's columns are matched by name.
+
+        Returns
+        -------
+        array
+            A column for each of ``classes_``, or the log odds of the second of two.
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> model = gs.GlmnetClassifier(s=0.1).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+        >>> (model.decision_function([[1], [4]]) > 0).tolist()
+        [False, True]
+        """
         return self._in_own_order(self._predicted(X, "link"))
 
     def predict_proba(self, X: TableLike) -> Floats:
-        """Return the probabilities, with a column for each of ``classes_``."""
+        """Return the probabilities of the classes for new rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            A DataFrame's columns are matched by name.
+
+        Returns
+        -------
+        array
+            A column for each of ``classes_``.
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> model = gs.GlmnetClassifier(s=0.1).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+        >>> model.predict_proba([[2.5]]).round(2)
+        array([[0.5, 0.5]])
+        """
         return self._in_own_order(by_class(self._predicted(X, "response")))
 
     def predict(self, X: TableLike) -> NDArray[Any]:
-        """Return each row's likeliest label."""
+        """Return the likeliest label of new rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            A DataFrame's columns are matched by name.
+
+        Returns
+        -------
+        (n,) array
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> model = gs.GlmnetClassifier(s=0.1).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+        >>> model.predict([[1], [4]]).tolist()
+        ['a', 'b']
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -335,6 +410,15 @@ class AdaptiveLasso(RegressorMixin, _Estimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pyglmsens as gs
+        >>> X = np.random.RandomState(0).normal(size=(60, 2))
+        >>> model = gs.AdaptiveLasso(random_state=1).fit(X, 2 * X[:, 0], blocks=np.arange(60) // 3)
+        >>> len(set(model.result_.foldid[:3]))
+        1
         """
         X, y = self._training_data(X, y)
         options: dict[str, Any] = self._cv_options(X, y) | {"weights": sample_weight, "blocks": blocks}
