@@ -1,44 +1,84 @@
-"""A study's diagnostics."""
+"""A study's diagnostics: least squares on its terms, what that shows, and an interval for each term."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from pyglmsens.base.limits import require_room
 from pyglmsens.base.notes import Kind, without
 from pyglmsens.base.result import Result
 from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
+from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import serial_blas
-from pyglmsens.study import splitting
 from pyglmsens.study.advice import refit_terms
+from pyglmsens.study.inference.terms import term_intervals
 from pyglmsens.study.least_squares import LeastSquares, fit_least_squares
 from pyglmsens.study.study import Study
 
-_HOW = "From selecting and testing on separate halves. P-values allow for the number of terms; intervals do not."
+_HOW = "These estimates are not shrunk towards 0. Each interval and p-value is for its term alone."
 _LARGEST_FULL_MODEL = 3000  # terms
+_SPARE_RUNS = 3
+_SMALLEST_P_SHOWN = 1e-15
+_FEWEST_DIGITS = 3
+_MOST_DIGITS = 10
+
+
+def _digits(estimate: float, width: float) -> int:
+    """Return enough digits to show where an interval's ends differ."""
+    return int(np.clip(np.log10(1 + abs(estimate) / width) + 2.5, _FEWEST_DIGITS, _MOST_DIGITS))
+
+
+def _p_value(value: float) -> str:
+    return f"< {_SMALLEST_P_SHOWN:g}" if value < _SMALLEST_P_SHOWN else number(value, 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnostics(Result):
-    """Least squares on a study's terms, and what may be claimed about them."""
+    """Least squares on a study's terms, and what may be claimed about them.
 
-    refit: LeastSquares  # on the selected terms; without p-values, which the selection would make wrong
-    full: LeastSquares | None  # on all terms, if the runs allow it
-    inference: pd.DataFrame | None  # by sample splitting, on the scale of the study's estimates
+    Attributes
+    ----------
+    refit : LeastSquares
+        On the selected terms. It has no p-values, which the selection would make wrong.
+    full : LeastSquares or None
+        On all terms, if the runs allow it. It has p-values unless a search of these runs found the terms.
+    inference : DataFrame
+        For every term, an ``estimate`` that is not shrunk, the ``lower`` and ``upper`` end of its 95% interval, and
+        its ``p_value``. The scale is that of ``study.coefficients.estimate``.
+    findings : tuple of str
+        What to distrust, in plain sentences.
+
+    Examples
+    --------
+    >>> import numpy as np, pyglmsens as gs
+    >>> X = gs.sample({"a": (0, 1), "b": (0, 1), "c": (0, 1)}, 40, seed=1)
+    >>> y = 3 * X.a + np.random.RandomState(0).normal(0, 0.1, 40)
+    >>> slope = gs.analyze(X, y, degree=1, n_boot=0, seed=1).diagnostics().inference.loc["a"]
+    >>> bool(2.7 < slope.lower < 3 < slope.upper < 3.3)
+    True
+    """
+
+    refit: LeastSquares
+    full: LeastSquares | None
+    inference: pd.DataFrame
     findings: tuple[str, ...]
 
     def intervals(self, most: int = MOST_ROWS_SHOWN) -> Table:
-        """Format the terms that most splits select, surest first."""
-        assert self.inference is not None
-        table = self.inference[np.isfinite(self.inference.lower)].sort_values("p_value", kind="stable").head(most)
-        # Enough digits to show where the ends differ.
-        precision = np.log10(1 + table.estimate.abs() / (table.upper - table.lower).clip(1e-300))
-        rows = list(table.assign(digits=(precision + 2.5).clip(3, 10).astype(int)).itertuples())
+        """Format the surest terms for printing."""
+        estimated = self.inference[self.inference.lower < self.inference.upper]
+        shown = estimated.sort_values("p_value", kind="stable").head(most)
+        estimates = []
+        intervals = []
+        for estimate, lower, upper in shown[["estimate", "lower", "upper"]].to_numpy().tolist():
+            digits = _digits(estimate, upper - lower)
+            estimates.append(number(estimate, digits))
+            intervals.append(f"{number(lower, digits)} to {number(upper, digits)}")
         return {
-            "term": list(table.index),
-            "estimate": [number(row.estimate, row.digits) for row in rows],
-            "95% interval": [f"{number(row.lower, row.digits)} to {number(row.upper, row.digits)}" for row in rows],
-            "p-value": ["< 1e-15" if value < 1e-15 else number(value, 2) for value in table.p_value],
+            "term": list(shown.index),
+            "estimate": estimates,
+            "95% interval": intervals,
+            "p-value": [_p_value(value) for value in shown.p_value],
         }
 
     def summary(self) -> Summary:
@@ -49,24 +89,30 @@ class Diagnostics(Result):
             for name, fit in fits.items()
             if fit is not None
         ]
-        notes = [] if self.inference is None else [_HOW]
-        return Summary(heading, [] if self.inference is None else [self.intervals()], (*notes, *self.findings))
+        return Summary(heading, [self.intervals()], (_HOW, *self.findings))
+
+
+def _independent_runs(problem: Problem) -> Problem:
+    """Dependent runs are no new evidence, and would make every error look smaller."""
+    return problem.without_unweighted_rows().one_run_per_block()
+
+
+def _without_p_values(fit: LeastSquares) -> LeastSquares:
+    return replace(fit, table=fit.table[["estimate"]], results=None)
 
 
 @serial_blas
-def diagnose(study: Study, n_splits: int, n_jobs: int | None) -> Diagnostics:
-    # Dependent runs are no new evidence, and would make every error look smaller.
-    problem, terms = study.problem.without_unweighted_rows().one_run_per_block(), study.terms
-    expanded = replace(terms.expand(problem), X=study.terms_as_estimated(problem.X), y=problem.response, offset=None)
-    refit = fit_least_squares(expanded.on_columns(refit_terms(study)))
-    refit = replace(refit, table=refit.table[["estimate"]], results=None)
-    full = fit_least_squares(expanded) if len(terms) <= min(problem.n_rows - 3, _LARGEST_FULL_MODEL) else None
-    inference = None
-    if n_splits and problem.n_rows >= splitting.FEWEST_RUNS:
-        inference = splitting.split_inference(expanded, n_splits, study.seed, n_jobs)
-        units = np.ones(len(terms)) / (study.y_nominal or 1.0)
-        inference["estimate"] *= units
-        inference[["lower", "upper"]] = np.sort(inference[["lower", "upper"]].to_numpy() * units[:, None], axis=1)
-    # Where the scan names the missing term, the general tests would only repeat it.
+def diagnose(study: Study, n_splits: int = 0, n_jobs: int | None = None) -> Diagnostics:
+    require_room(n_splits * study.n_runs, f"{n_splits:,} splits", "Lower n_splits.")
+    expanded = _independent_runs(study.expanded)
+    columns = study.terms_as_estimated(_independent_runs(study.problem).X)
+    expanded = replace(expanded, X=columns, y=expanded.response, offset=None)
+    refit = _without_p_values(fit_least_squares(expanded.on_columns(refit_terms(study))))
+    full = None
+    if expanded.n_columns <= min(expanded.n_rows - _SPARE_RUNS, _LARGEST_FULL_MODEL):
+        full = fit_least_squares(expanded)
+        if study.search is not None and not study.search.is_plane:
+            full = _without_p_values(full)
+    # Where the advice names the missing term, the general tests would only repeat it.
     general = without(refit.findings, Kind.RESIDUALS) if study.advice else refit.findings
-    return Diagnostics(refit, full, inference, (*study.advice, *general))
+    return Diagnostics(refit, full, term_intervals(study), (*study.advice, *general))

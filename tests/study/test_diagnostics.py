@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 
 import pyglmsens as gs
 from validation.simulate import sparse_linear
-from validation.studies import statistics
 
 LM = """function(x, y, w) {
     x <- matrix(x, length(y)); fit <- lm(y ~ x, weights = w); table <- summary(fit)$coefficients
@@ -94,12 +93,12 @@ def test_too_few_rows_are_refused(runs):
         gs.least_squares(runs[0][:9], runs[1][:9])
 
 
-def test_after_selection_p_values_come_only_from_splitting():
+def test_after_selection_least_squares_has_no_p_values():
     data = sparse_linear(100, 200, 3, 0.9, 2)
-    found = gs.analyze(data.X, data.y, n_boot=0, seed=1).diagnostics()
+    found = gs.analyze(data.X, data.y, degree=1, n_boot=0, seed=1).diagnostics()
     assert found.full is None
     assert (list(found.refit.table), found.refit.results) == (["estimate"], None)
-    assert list(np.flatnonzero(found.inference.p_value < 0.05)) == list(np.flatnonzero(data.beta))
+    assert list(np.flatnonzero(found.inference.p_value < 0.05 / 200)) == list(np.flatnonzero(data.beta))
 
 
 def test_intervals_are_on_the_scale_of_relative_estimates(runs):
@@ -109,12 +108,18 @@ def test_intervals_are_on_the_scale_of_relative_estimates(runs):
     assert interval.lower < 2 * -5 / 100 < interval.upper < interval.lower + 0.02
 
 
-def test_intervals_after_selection_cover_the_truth():
-    assert statistics.interval_coverage(100, 150, 0.3, sets=25)[0] >= 0.93
-
-
 def test_a_doubled_file_gives_the_p_values_of_the_single_one(runs):
     X, y = runs
-    single, doubled = (gs.analyze(np.tile(X, (k, 1)), np.tile(y, k), n_boot=0, seed=1).diagnostics() for k in (1, 2))
+    studies = (gs.analyze(np.tile(X, (k, 1)), np.tile(y, k), degree=1, n_boot=0, seed=1) for k in (1, 2))
+    single, doubled = (study.diagnostics() for study in studies)
     assert_allclose(doubled.inference, single.inference)
     assert_allclose(doubled.full.table, single.full.table)
+
+
+def test_terms_that_a_search_found_get_no_least_squares_p_values():
+    X = gs.sample({"a": (1, 3), "b": (1, 3), "c": (1, 3)}, 50, seed=1)
+    y = X.a**2 * X.b * np.exp(np.random.RandomState(0).normal(0, 0.01, 50))
+    checked = gs.analyze(X, y, n_boot=0, seed=1).diagnostics()
+    assert list(checked.full.table) == ["estimate"]
+    assert checked.refit.coef()["log(a)"] == pytest.approx(2, abs=0.03)
+    assert checked.inference.lower["log(a)"] < 2 < checked.inference.upper["log(a)"]

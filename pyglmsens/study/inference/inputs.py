@@ -1,0 +1,121 @@
+"""Whether each input has any effect at all: a slope, a curve, a product with others, or differing levels."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.problem.problem import Problem
+from pyglmsens.runtime.workers import serial_blas
+from pyglmsens.study.inference.background import Background, fit_background, normal_limit
+from pyglmsens.study.inference.lacking import fits_lacking
+from pyglmsens.study.inference.multiplicity import discoveries, holm
+from pyglmsens.study.inference.neighbours import Pool, sharpened
+from pyglmsens.study.inference.regression import Regression, as_regression, batches, tempering
+from pyglmsens.study.inference.scores import score
+from pyglmsens.study.inference.shapes import MOST_PARTNERS, Shapes
+from pyglmsens.study.inference.swaps import swap_p_values
+
+if TYPE_CHECKING:
+    from pyglmsens.study.study import Study
+
+FALSE_DISCOVERY_RATE = 0.1
+
+# How an input's chance of a false alarm is shared among its tests. Most effects that are hard to see are slopes.
+_SLOPE = 0.9
+_CURVE = 0.03
+_PRODUCT = 0.04
+_SWAP = 0.03
+
+_SETTLED = 1e-8  # a p-value below this needs no further test
+_CLEAR_BY_CHANCE = 0.01  # that any inert column shapes the weights of a family with a link
+_LEAST_INFORMATION = 0.5
+
+
+class _ColumnTests:
+    """Tests each of the inputs' own columns against the residual of a fit that lacks every term of its input."""
+
+    def __init__(self, background: Background, expanded: Problem) -> None:
+        self._background = background
+        regression = background.regression
+        self._input_of_column = expanded.run_inputs.input_of_column
+        first_order = background.candidates[background.candidates < len(self._input_of_column)]
+        clarity = np.zeros(expanded.run_inputs.count + 1)  # NONE picks the last
+        np.maximum.at(clarity, expanded.owners[background.used.members], background.clarity[:, None])
+        pulls = np.abs(regression.columns[first_order] @ background.residual)
+        first_order = first_order[np.lexsort([-pulls, -clarity[self._input_of_column[first_order]]])]
+        self._pool = Pool(regression.columns[first_order], self._input_of_column[first_order], regression.n_independent)
+        self._shapes = Shapes(background, self._pool)
+        self._fits = fits_lacking(background, expanded.owners)
+
+    def p_values(self, chosen: Ints) -> Floats:
+        """Return the least of each column's p-values, each over its share of the chance."""
+        background = self._background
+        inputs = self._input_of_column[chosen]
+        columns = background.regression.columns[chosen]
+        own, n_neighbours = self._pool.own_parts(columns, inputs)
+        sharp = sharpened(columns, own)
+        probes = background.free.unexplained(sharp)
+        shared = background.free.unexplained(columns - own)
+        residuals = np.tile(background.residual, (len(chosen), 1))
+        spent = np.where(n_neighbours > 0, 2.0, 1.0)
+        for position in self._fits.keys() & set(inputs.tolist()):
+            rows = inputs == position
+            fit = self._fits[position]
+            probes[rows] = fit.unexplained(sharp[rows])
+            shared[rows] = fit.unexplained(columns[rows] - own[rows])
+            residuals[rows] = fit.residual
+            spent[rows] += background.free.freedom - fit.freedom
+        slopes = score(background, probes, probes, residuals, spent=spent, shared=shared).tail_p_values
+        curves, products = self._shapes.p_values(columns, inputs, n_neighbours, residuals)
+        return np.array([slopes / _SLOPE, curves / _CURVE, products / _PRODUCT]).min(axis=0)
+
+
+def _regression(expanded: Problem, coefficients: Floats) -> Regression:
+    """With a link, take the weights only from effects that are beyond doubt, so that no inert input has a say."""
+    if expanded.family.is_least_squares:
+        return as_regression(expanded, coefficients)
+    kept = np.zeros(len(coefficients))
+    background = fit_background(as_regression(expanded, kept))
+    clear = background.used.members[background.clarity > normal_limit(_CLEAR_BY_CHANCE / len(kept))]
+    kept[clear] = coefficients[clear]
+    return as_regression(expanded, kept * tempering(expanded, kept, _LEAST_INFORMATION))
+
+
+def _by_column(study: "Study") -> Floats:
+    """Aliases share the p-value of the first of them."""
+    problem = study.problem
+    later_aliases = np.array(problem.redundancy.later_aliases, np.int64)
+    regression = _regression(study.expanded, study.fit.beta).without_columns(later_aliases)
+    p_values = np.ones(problem.n_columns)
+    if regression.columns[: problem.n_columns].any():
+        tests = _ColumnTests(fit_background(regression), study.expanded)
+        for batch in batches(problem.n_columns, max(regression.n_runs, min(problem.n_columns, MOST_PARTNERS))):
+            p_values[batch] = tests.p_values(batch)
+    for first, *later in problem.redundancy.aliases:
+        p_values[later] = p_values[first]
+    return p_values
+
+
+@serial_blas
+def input_tests(study: "Study") -> pd.DataFrame:
+    """Return a row for each input, in their own order.
+
+    ``p_value`` is for that input alone, ``p_family`` allows for all that were tested, and ``matters`` marks those that
+    pass at a false discovery rate of 10%.
+    """
+    inputs = study.problem.inputs
+    starts = inputs.first_columns[:-1]
+    p_values = np.minimum.reduceat(_by_column(study), starts) * np.diff(inputs.first_columns)
+    if study.search is not None:
+        unsettled = np.flatnonzero(p_values > _SETTLED)
+        p_values = np.minimum(p_values, swap_p_values(study.search, unsettled, study.seed) / _SWAP)
+    p_values = np.minimum(p_values, 1.0)
+
+    is_constant = np.isin(np.arange(study.problem.n_columns), study.problem.redundancy.constant)
+    is_tested = ~np.logical_and.reduceat(is_constant, starts)
+    table = pd.DataFrame({"p_value": p_values, "p_family": 1.0, "matters": False}, pd.Index(inputs.names, name="name"))
+    table.loc[is_tested, "p_family"] = holm(p_values[is_tested])
+    table.loc[is_tested, "matters"] = discoveries(p_values[is_tested], FALSE_DISCOVERY_RATE)
+    return table
