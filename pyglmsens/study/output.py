@@ -179,23 +179,28 @@ class OutputDistribution(Result):
         estimate = self.probability_above(limit)
         if self.is_from_runs:
             return Exceedance(estimate, *_binomial_ends(estimate, estimate, min(self.n_independent, len(self.samples))))
-        shift = self._possible_shift(limit, min(estimate, 1 - estimate))
-        lower = self.probability_above(limit + shift)
-        upper = self.probability_above(limit - shift)
+        tail = min(estimate, 1 - estimate)
+        in_tail = self.runs > limit if estimate < 0.5 else self.runs <= limit
+        # The distributions may reach the tail more often than the runs did.
+        seen = min(tail * self.n_independent, np.average(in_tail, weights=self.weights) * self.n_independent + 1)
+        shift = self._possible_shift(limit, seen)
+        # With a poor fit, a count of the runs is the better bound.
+        least, most = _binomial_ends(estimate, estimate, seen / tail if tail else self.n_independent)
+        lower = max(least, self.probability_above(limit + shift))
+        upper = min(most, self.probability_above(limit - shift))
         return Exceedance(estimate, *_binomial_ends(lower, upper, len(self.samples)))
 
-    def _possible_shift(self, limit: float, tail: float) -> float:
-        """Return how far the fit could be off near a limit, as all the draws there would be.
+    def _possible_shift(self, limit: float, seen: float) -> float:
+        """Return how far the fit could be off near a limit, with ``seen`` independent runs in the tail beyond it.
 
-        That is the error of the mean residual of the runs in the tail. Far out, where there is hardly a run, it is that
-        of a single prediction.
+        That is the error of their mean residual. Far out, where there is hardly a run, it is that of one prediction.
         """
-        count = max(_FEWEST_NEAR_LIMIT, round(tail * len(self.runs)))
+        count = max(_FEWEST_NEAR_LIMIT, round(seen))
         predicted = self.runs - self.residuals
         distances = np.minimum(np.abs(self.runs - limit), np.abs(predicted - limit))
-        near = np.argsort(distances, kind="stable")[:count]
+        near = np.argsort(distances, kind="stable")[: round(count * len(self.runs) / self.n_independent)]
         spread = np.sqrt(np.average(self.residuals[near] ** 2, weights=self.weights[near]))
-        return float(standard_errors(count) * spread / np.sqrt(max(tail * self.n_independent, 1.0)))
+        return float(standard_errors(count) * spread / np.sqrt(max(seen, 1.0)))
 
     def summary(self) -> Summary:
         digits = 3 + int(np.log10(1 + abs(self.mean) / (self.sd or 1.0)))

@@ -3,7 +3,7 @@
     python -m validation.studies.shares coverage
     python -m validation.studies.shares closed-forms
 
-The first needs uqtestfuns. Its truths come from the functions themselves, by SciPy's estimator.
+The first needs the `benchmark` extra. Its truths come from the functions themselves, by SciPy's estimator.
 """
 
 import warnings
@@ -22,7 +22,8 @@ from pyglmsens.base.arrays import Floats
 from validation.benchmarks.surrogates.problems import NOISE, SET_ASIDE, TUNED_ON, Function
 from validation.benchmarks.workloads import markdown
 
-FUNCTIONS = [problem for problem in (*TUNED_ON, *SET_ASIDE) if isinstance(problem, Function)]
+_TOO_SLOW = "SolarCell"  # it solves an equation at each point, so its truth would take hours
+FUNCTIONS = [one for one in (*TUNED_ON, *SET_ASIDE) if isinstance(one, Function) and one.function != _TOO_SLOW]
 PROBABILITIES = (0.1, 0.05, 0.02, 0.01, 0.005)
 _REPEATS = 6  # of the reference, which show its own error
 _POINTS = 2**15

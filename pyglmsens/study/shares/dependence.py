@@ -128,7 +128,7 @@ def plane_parts(surrogate: Surrogate, X: Floats) -> Floats:
     return added[:, surrogate.used_inputs]
 
 
-def _parts_alone(surrogate: Surrogate, problem: Problem) -> Floats:
+def parts_alone(surrogate: Surrogate, problem: Problem) -> Floats:
     """Return what each used input adds while the others stay at their means, as a column."""
     if surrogate.slopes is not None:
         return plane_parts(surrogate, problem.X)
@@ -174,7 +174,7 @@ def dependence_of_runs(surrogate: Surrogate, problem: Problem) -> Dependence:
             causes.append(f"'{inputs.names[cluster[0]]}' is tied to several others together, as in a mixture")
 
     # Many weak dependencies show only in their sum.
-    parts = _parts_alone(surrogate, problem)
+    parts = parts_alone(surrogate, problem)
     together = [parts[:, np.isin(used, cluster)].sum(axis=1) for cluster in clusters]
     is_alone = ~np.isin(used, np.concatenate([[], *clusters]))
     ratio = _variance_ratio(np.column_stack([parts[:, is_alone], *together]), problem.weights)

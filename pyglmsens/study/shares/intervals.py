@@ -20,10 +20,9 @@ from pyglmsens.problem.problem import Problem
 from pyglmsens.study.shares.dependence import correlations, independent_runs, precision
 from pyglmsens.study.shares.lattice import Parts
 from pyglmsens.study.shares.population import Population
+from pyglmsens.study.shares.spread_of_runs import relative_error_of_variances
 
 _UPPER_END = 0.975
-_NORMAL_KURTOSIS = 3.0
-_EVEN_GAPS = 0.055  # the variance of a gap's share of two neighbouring gaps is 1/12 at random, and 0.03 in strata
 _DETERMINED = 1e6  # a variance inflation factor beyond this is that of an alias
 
 
@@ -47,19 +46,6 @@ def error_of_mean(values: Floats, runs: Problem) -> float:
     """Return the standard error of a weighted mean over the runs, in which only blocks are independent."""
     shares = runs.weights / runs.weights.sum()
     return float(np.linalg.norm(np.bincount(runs.block_of_row, shares * (values - shares @ values))))
-
-
-def _is_stratified(population: Population) -> bool:
-    """Tell whether the inputs' values were laid out evenly, as in a Latin hypercube, and not drawn one by one."""
-    verdicts = []
-    for position in population.used[:20]:
-        values, counts = np.unique(population.numbers(population.runs.X, position), return_counts=True)
-        gaps = np.diff(values)
-        if 2 * len(values) > population.runs.n_blocks and len(gaps) > 2:
-            verdicts.append(np.var(gaps[1:] / (gaps[1:] + gaps[:-1])) < _EVEN_GAPS)
-        else:
-            verdicts.append(np.ptp(counts) <= 1)
-    return bool(2 * sum(verdicts) > len(verdicts))
 
 
 def variance_inflation(population: Population, among: Ints | None = None) -> Floats:
@@ -108,16 +94,15 @@ class Uncertainty:
         left = max(float(np.average(products, weights=runs.weights)), 0.0)
         return left, max(error_of_mean(products, runs), error_of_mean(self._residuals, runs))
 
+    @cached_property
+    def _error_of_variances(self) -> float:
+        return relative_error_of_variances(self.population) if self.population.space is None else 0.0
+
     def _error_from_runs(self, shares: Floats) -> Floats:
         """Return the standard error that comes of taking the runs for the inputs' distributions."""
-        population = self.population
-        is_dependent = bool(population.dependence.clusters)
-        if population.space is not None or (not is_dependent and _is_stratified(population)):
-            return np.zeros(len(shares))
-        kurtosis = max(np.average(self._shape**4, weights=population.runs.weights), _NORMAL_KURTOSIS)
-        # As for a ratio of variances, or with correlations as for a squared correlation.
-        scale = np.sqrt(shares) if is_dependent else shares
-        return scale * (1 - shares) * np.sqrt(2 * (kurtosis - 1) / independent_runs(population.runs))
+        # As for a ratio of two variances, or among correlated inputs as for a squared correlation.
+        scale = np.sqrt(shares) if self.population.dependence.clusters else shares
+        return np.sqrt(2) * scale * (1 - shares) * self._error_of_variances
 
     def bounded(self, found: Parts, inflation: Floats | float = 1.0) -> Bounded:
         """Return parts as shares. ``inflation`` is how much more than the unexplained variance could be hidden."""

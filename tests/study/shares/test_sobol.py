@@ -100,9 +100,10 @@ def test_intervals_hold_the_sampling_of_random_runs_and_count_copies_once(noise,
     assert np.mean(covered) >= 0.88
 
 
-def test_a_latin_hypercube_is_not_charged_for_the_sampling_of_its_inputs():
+def test_a_latin_hypercube_is_charged_little_for_the_sampling_of_its_inputs():
     indices = fitted(lambda X: X.a + X.b).sobol()
-    assert (indices.total_upper - indices.total_lower).max() < 1e-6
+    assert holds(indices, [0.5, 0.5, 0], "total").all()
+    assert (indices.total_upper - indices.total_lower).max() < 0.01
 
 
 def test_weights_count_runs_and_an_offset_is_set_aside():
