@@ -100,9 +100,15 @@ class Uncertainty:
 
     def _error_from_runs(self, shares: Floats) -> Floats:
         """Return the standard error that comes of taking the runs for the inputs' distributions."""
-        # As for a ratio of two variances, or among correlated inputs as for a squared correlation.
-        scale = np.sqrt(shares) if self.population.dependence.clusters else shares
-        return np.sqrt(2) * scale * (1 - shares) * self._error_of_variances
+
+        def error_at(share: Floats) -> Floats:
+            # As for a ratio of two variances, or among correlated inputs as for a squared correlation.
+            scale = np.sqrt(share) if self.population.dependence.clusters else share
+            return np.sqrt(2) * scale * (1 - share) * self._error_of_variances
+
+        # It is the true share that sets the error, and that may well lie nearer the middle.
+        first_guess = error_at(shares)
+        return np.maximum(first_guess, error_at(np.clip(0.5, shares - first_guess, shares + first_guess)))
 
     def bounded(self, found: Parts, inflation: Floats | float = 1.0) -> Bounded:
         """Return parts as shares. ``inflation`` is how much more than the unexplained variance could be hidden."""
