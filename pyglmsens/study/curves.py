@@ -245,7 +245,9 @@ def response_curves(population: Population, response: str, shown: list[int]) -> 
     averager = _Averager(population)
     axes = [_axis(population, position, _CURVE_POINTS) for position in shown]
     pair = None
-    if len(leading := [position for position in shown if position in population.used][:_MOST_PAIRED]) > 1:
+    mappable = [axis.position for axis in axes if len(axis.values) <= _CURVE_POINTS]  # not text with countless levels
+    leading = [position for position in mappable if position in population.used][:_MOST_PAIRED]
+    if len(leading) > 1:
         across, up = (_axis(population, j, _MAP_POINTS) for j in _strongest_pair(averager.at_few, leading))
         pair = _map(averager, across, up)
     family = population.runs.family

@@ -257,26 +257,28 @@ def _with_errors(fitted: Floats, population: Population, seed: int) -> Floats:
     return samples
 
 
-def _offsets(population: Population, name: str, n: int, seed: int) -> Floats | float:
-    offset = population.runs.offset
-    if offset is None:
-        return 0.0
-    if population.space is None:
-        return offset[population.donors(n, seed)]
-    if name not in population.space.marginals:
-        raise InputError(f"The study has an offset, so give '{name}' a distribution or a fixed value too.")
-    return population.space.marginals[name].quantiles(np.random.default_rng([seed % 2**32, 2]).random(n))
+def _over_distributions(population: Population, offset: str, n: int, seed: int) -> Floats:
+    assert population.space is not None
+    marginals = population.space.marginals
+    has_offset = population.runs.offset is not None
+    if has_offset and offset not in marginals:
+        raise InputError(f"The study has an offset, so give '{offset}' a distribution or a fixed value too.")
+    require_room(n * len(population.used), f"{n:,} draws of {len(population.used):,} inputs", "Lower n.")
+    fitted = np.concatenate([population.surrogate.evaluate(X) for X in population.draws(population.used, n, seed)])
+    if has_offset:
+        fitted += marginals[offset].quantiles(np.random.default_rng([seed % 2**32, 2]).random(n))
+    return fitted
 
 
 def output_distribution(population: Population, *, response: str, offset: str, n: int, seed: int) -> OutputDistribution:
     """Draw the response. ``offset`` is the name under which the distributions would describe one."""
-    require_room(n * max(len(population.used), 1), f"{n:,} draws", "Lower n.")
+    require_room(n, f"{n:,} draws", "Lower n.")
     runs = population.runs
     if population.space is None:
-        fitted = population.fitted[population.donors(n, seed)]
+        # A prediction for a run that was fitted holds part of that run's error already.
+        fitted = population.held_out[population.donors(n, seed)]
     else:
-        fitted = np.concatenate(list(map(population.surrogate.evaluate, population.draws(population.used, n, seed))))
-    fitted = fitted + _offsets(population, offset, n, seed)
+        fitted = _over_distributions(population, offset, n, seed)
     return OutputDistribution(
         response=response,
         samples=_with_errors(fitted, population, seed),

@@ -30,6 +30,7 @@ _POINTS = 2**15
 _REFERENCE_ERRORS = 3  # an interval that comes within so many of the reference's standard errors holds it
 _ACTIVE = 0.01  # the total index from which an input counts as one that matters
 _WELL_FITTED = 0.99
+_LOSS = 0.01
 
 app = typer.Typer()
 
@@ -48,6 +49,9 @@ def distributions(function: Function) -> gs.InputSpace:
 
             def _cdf(self, values: Floats) -> Floats:
                 return marginal.cdf(values)
+
+            def _stats(self) -> tuple[float, None, None, None]:
+                return self.ppf((np.arange(_POINTS) + 0.5) / _POINTS).mean(), None, None, None
 
         return Wrapped(a=marginal.lower, b=marginal.upper)()
 
@@ -107,6 +111,16 @@ def judge_probabilities(study: gs.Study, space: gs.InputSpace, known: Truth) -> 
     return table.assign(covered=table.probability.between(table.lower, table.upper), explained=study.cv_r2)
 
 
+def true_loss(study: gs.Study, space: gs.InputSpace, function: Function) -> float:
+    """Return what the function loses when the inputs that the study names are fixed, or NaN if it names none."""
+    fixed = study.can_fix(_LOSS, inputs=space)
+    simulator = function.simulator()
+    X = gs.sample(space.among(space.names[: simulator.input_dimension]), _POINTS // 4, method="sobol", seed=1)
+    y = simulator(X.to_numpy())
+    held = X.assign(**{name: space.nominal[name] for name in X.columns.intersection(fixed)})
+    return np.mean((simulator(held.to_numpy()) - y) ** 2) / y.var() if fixed else np.nan
+
+
 def summary_of_indices(found: pd.DataFrame) -> pd.Series:
     well = found[found.explained >= _WELL_FITTED]
     totals = well[well.kind == "total"]
@@ -144,6 +158,7 @@ def coverage(designs: int = 4, degree: int | None = None) -> None:
     warnings.simplefilter("ignore", gs.FitWarning)
     indices: dict[str, list[pd.DataFrame]] = {"Given distributions": [], "From the runs": []}
     probabilities = []
+    losses = []
     for function in FUNCTIONS:
         space = distributions(function)
         for design in range(1, designs + 1):
@@ -151,9 +166,12 @@ def coverage(designs: int = 4, degree: int | None = None) -> None:
             for own, given in zip(indices.values(), (space, None), strict=True):
                 own.append(judge_indices(study, given, truth(function)).assign(set=f"{function.name} {design}"))
             probabilities.append(judge_probabilities(study, space, truth(function)))
+            losses.append(true_loss(study, space, function))
     summaries = {name: summary_of_indices(pd.concat(own, ignore_index=True)) for name, own in indices.items()}
     print(markdown(pd.DataFrame(summaries).rename_axis("Sobol' indices")))
     print(markdown(summary_of_probabilities(pd.concat(probabilities))))
+    promised = pd.Series(losses).dropna()
+    print(f"can_fix({_LOSS}) names inputs in {len(promised)} sets. The true loss is at most {promised.max():.2g}.")
 
 
 class ClosedForm(NamedTuple):

@@ -35,6 +35,7 @@ def _share_rows(table: pd.DataFrame, column: str, top: int, ax: Axes | None) -> 
     ax.set_ylim(max(len(rows), _FEWEST_ROWS) - 0.4, -0.6)
     ax.barh(rows[-1], table.attrs["unexplained"], color=GREY, height=0.7)
     ax.xaxis.set_major_formatter(PercentFormatter(1.0))
+    ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     left_out = f" (the largest {len(shown)} of {np.count_nonzero(table[column])})" if len(ranked) > top else ""
     ax.set_xlabel(f"Share of the variance{left_out}")
     return ax, shown, rows[:-1]

@@ -17,6 +17,7 @@ _NOTABLE = 0.15  # a smaller correlation changes no share by much
 _PERFECT = 1 - 1e-9
 _CHANCE = 1e-3  # of calling independent inputs correlated
 _MOST_RUNS = 2000  # with these, chance already stays below what is notable
+_MOST_PAIRS = 5_000_000
 _MOST_COLUMNS_TOGETHER = 300
 _RATIO_ERRORS = 5  # over the root of the number of runs: how far the logarithm of a ratio of variances may stray
 
@@ -109,16 +110,16 @@ def dependence_in(correlation: pd.DataFrame | None, surrogate: Surrogate) -> Dep
     return Dependence(tuple(clusters), tuple(causes), closeness)
 
 
-def _linked_through_others(scaled: Floats, is_used: Bools, n_runs: float) -> Bools:
+def _linked_through_others(scaled: Floats, is_checked: Bools, n_runs: float) -> Bools:
     """Mark pairs that are correlated once all other columns are held, as the fractions of a mixture are."""
-    n_used = int(is_used.sum())
+    n_checked = int(is_checked.sum())
     n_columns = scaled.shape[1]
     if n_columns > min(n_runs - 4, _MOST_COLUMNS_TOGETHER):
-        return np.zeros((n_used, n_columns), bool)
+        return np.zeros((n_checked, n_columns), bool)
     inverse = precision(scaled.T @ scaled)
     scales = np.sqrt(inverse.diagonal())
-    partial = inverse[is_used] / np.outer(scales[is_used], scales)
-    return np.abs(partial) > _by_chance(n_runs - n_columns + 2, n_used * n_columns)
+    partial = inverse[is_checked] / np.outer(scales[is_checked], scales)
+    return np.abs(partial) > _by_chance(n_runs - n_columns + 2, n_checked * n_columns)
 
 
 def plane_parts(surrogate: Surrogate, X: Floats) -> Floats:
@@ -145,41 +146,48 @@ def _variance_ratio(parts: Floats, weights: Floats) -> float:
     return float(weights @ np.square(centred.sum(axis=1))) / apart if apart else 1.0
 
 
-def dependence_of_runs(surrogate: Surrogate, problem: Problem) -> Dependence:
-    """Find the inputs that are tied, beyond chance, to one that the surrogate uses, and so could stand in for it."""
+def _strong_dependence(problem: Problem, checked: Ints) -> Dependence:
+    """Link the ``checked`` inputs to any others that they are correlated with, alone or with the rest held."""
     inputs = problem.inputs
-    used = surrogate.used_inputs
-    closeness = np.zeros(inputs.count)
-    if not len(used):
-        return Dependence((), (), closeness)
-    problem = spread_rows(problem, _MOST_RUNS)
     n_runs = independent_runs(problem)
     scaled = standardised(problem.X, problem.weights)
     scaled[:, list(problem.redundancy.constant)] = 0.0
     owner = inputs.input_of_column
-    is_used = np.isin(owner, used)
-    is_another = owner[is_used, None] != owner
-    correlation = scaled[:, is_used].T @ scaled * is_another
+    is_checked = np.isin(owner, checked)
+    row_owner = owner[is_checked]
+    is_another = row_owner[:, None] != owner
+    correlation = scaled[:, is_checked].T @ scaled * is_another
+    closeness = np.zeros(inputs.count)
     np.maximum.at(closeness, owner, np.abs(correlation).max(axis=0))
 
     is_pair = np.abs(correlation) > _by_chance(n_runs, correlation.size)
-    first, second = np.nonzero(is_pair | (_linked_through_others(scaled, is_used, n_runs) & is_another))
-    clusters = _clustered(owner[is_used][first], owner[second], inputs.count)
+    first, second = np.nonzero(is_pair | (_linked_through_others(scaled, is_checked, n_runs) & is_another))
+    clusters = _clustered(row_owner[first], owner[second], inputs.count)
     causes = []
     for cluster in clusters:
-        inside = np.isin(owner[is_used], cluster)
+        inside = np.isin(row_owner, cluster)
         if is_pair[inside].any():
-            causes.append(_strongest_pair(correlation[inside], owner[is_used][inside], owner, inputs.names))
+            causes.append(_strongest_pair(correlation[inside], row_owner[inside], owner, inputs.names))
         else:
             causes.append(f"'{inputs.names[cluster[0]]}' is tied to several others together, as in a mixture")
+    return Dependence(tuple(clusters), tuple(causes), closeness)
+
+
+def dependence_of_runs(surrogate: Surrogate, problem: Problem) -> Dependence:
+    """Find the inputs that are tied, beyond chance, to one that the surrogate uses, and so could stand in for it."""
+    used = surrogate.used_inputs
+    if not len(used):
+        return Dependence((), (), np.zeros(problem.inputs.count))
+    problem = spread_rows(problem, _MOST_RUNS)
+    parts = parts_alone(surrogate, problem)
+    strongest = np.argsort(-np.ptp(parts, axis=0), kind="stable")[: max(1, _MOST_PAIRS // problem.n_columns)]
+    found = _strong_dependence(problem, used[strongest])
 
     # Many weak dependencies show only in their sum.
-    parts = parts_alone(surrogate, problem)
-    together = [parts[:, np.isin(used, cluster)].sum(axis=1) for cluster in clusters]
-    is_alone = ~np.isin(used, np.concatenate([[], *clusters]))
-    ratio = _variance_ratio(np.column_stack([parts[:, is_alone], *together]), problem.weights)
-    limit = np.exp(max(_NOTABLE, _RATIO_ERRORS / np.sqrt(n_runs)))
-    if not 1 / limit <= ratio <= limit:
-        clusters = [np.unique(np.concatenate([used, *clusters]))]
-        causes = causes[:1] or [f"the fit varies {ratio:.2g} times as much over these runs as they would make it"]
-    return Dependence(tuple(clusters), tuple(causes), closeness)
+    together = [parts[:, np.isin(used, cluster)].sum(axis=1) for cluster in found.clusters]
+    ratio = _variance_ratio(np.column_stack([parts[:, ~np.isin(used, found.members)], *together]), problem.weights)
+    limit = np.exp(max(_NOTABLE, _RATIO_ERRORS / np.sqrt(independent_runs(problem))))
+    if 1 / limit <= ratio <= limit:
+        return found
+    cause = f"the fit varies {ratio:.2g} times as much over these runs as independent inputs would make it"
+    return Dependence((np.union1d(used, found.members),), found.causes[:1] or (cause,), found.closeness)

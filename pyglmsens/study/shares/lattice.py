@@ -1,7 +1,7 @@
 """Averages over the unit cube, with their errors, from randomly shifted copies of one lattice.
 
 SciPy's Sobol' sequences would serve, but every study needs these points, and importing ``scipy.stats`` takes longer
-than many a fit. The lattice is built component by component (Sloan and Reztsov, 2002).
+than many a fit. The lattice is built component by component.
 """
 
 from collections.abc import Callable

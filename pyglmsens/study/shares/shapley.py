@@ -1,4 +1,4 @@
-"""Shapley effects (Owen, 2014): shares of the variance that add up, however the inputs depend on each other."""
+"""Shapley effects: shares of the variance that add up, however the inputs depend on each other."""
 
 from collections.abc import Iterable
 
@@ -14,16 +14,21 @@ from pyglmsens.study.shares.sobol import closed_form
 
 _MOST_SAMPLED = 20  # inputs; the work grows as their square
 _MOST_FROM_RUNS = 400
+_MOST_IN_PLANE = 1500  # the work grows as the cube
 _RUNS_PER_INPUT = 2  # with fewer, correlations are mostly chance
 _ALIAS = 0.999
 
 
 def _players(population: Population, among: Ints, room: int) -> Ints:
-    """Choose the used inputs and their aliases, and while there is room those most correlated with them."""
-    closeness = population.dependence.closeness[among]
-    priority = np.where(np.isin(among, population.used), np.inf, closeness)
-    count = max(room, int((priority > _ALIAS).sum()))
-    return np.sort(among[np.argsort(-priority, kind="stable")[:count]])
+    """Choose the used inputs and their aliases, and while there is room those most correlated with the response."""
+    if len(among) <= room:
+        return among
+    is_needed = np.isin(among, population.used) | (population.dependence.closeness[among] > _ALIAS)
+    rows, weights = population.joint
+    columns = [population.surrogate.evaluate(rows), *(population.numbers(rows, j) for j in among.tolist())]
+    scaled = standardised(np.column_stack(columns), weights)
+    priority = np.where(is_needed, np.inf, np.abs(scaled[:, 0] @ scaled[:, 1:]))
+    return np.sort(among[np.argsort(-priority, kind="stable")[: max(room, int(is_needed.sum()))]])
 
 
 def _room_in_runs(population: Population) -> int:
@@ -36,34 +41,52 @@ def _columns(population: Population, X: Floats, players: Ints, added: Floats) ->
     return np.column_stack([of_used[j] if j in of_used else population.numbers(X, j) for j in players.tolist()])
 
 
-def _given_effect(population: Population, position: int) -> float:
-    """Return a plane's change for one standard deviation of an input."""
+def _effects(population: Population, players: Ints) -> Floats:
+    """Return a plane's change for one standard deviation of each input."""
     slopes = population.surrogate.slopes
     assert slopes is not None
-    if not (own := slopes[population.inputs.columns(position)]).any():
-        return 0.0
-    values, weights = population.marginal(position)
-    added = values @ own
-    return float(np.copysign(variance_of(added, weights) ** 0.5, added[-1] - added[0]))
+    effects = np.zeros(len(players))
+    for place in np.flatnonzero(np.isin(players, population.surrogate.used_inputs)):
+        position = int(players[place])
+        values, weights = population.marginal(position)
+        added = values @ slopes[population.inputs.columns(position)]
+        effects[place] = np.copysign(variance_of(added, weights) ** 0.5, added[-1] - added[0])
+    return effects
+
+
+def _of_given_cluster(population: Population, cluster: Ints) -> Parts:
+    assert population.space is not None
+    assert population.space.correlation is not None
+    names = [population.inputs.names[position] for position in cluster]
+    return linear_parts(population.space.correlation.loc[names, names].to_numpy(), _effects(population, cluster))
+
+
+def _of_cluster_in_runs(population: Population, players: Ints, added: Floats) -> Parts:
+    runs = population.runs
+    columns = _columns(population, runs.X, players, added)
+    effects = np.abs(_effects(population, players))  # the columns have the signs
+    if len(players) <= _MOST_IN_PLANE:
+        return linear_parts(correlations(columns, runs.weights), effects, independent_runs(runs))
+    # Only a fit that drops no input has so many. Each is credited as if it came first.
+    scaled = standardised(columns, runs.weights)
+    response = scaled @ effects
+    gains = (scaled.T @ response) ** 2
+    variance = float(response @ response)
+    return Parts(variance, gains / (gains.sum() or 1.0) * variance, np.zeros(len(players)))
 
 
 def _of_plane(population: Population) -> Iterable[tuple[Ints, Parts]]:
     """Independent clusters do not affect each other's shares of a plane, so each is a game of its own."""
     alone = np.setdiff1d(population.surrogate.used_inputs, population.dependence.members)
-    variances = np.array([_given_effect(population, position) ** 2 for position in alone.tolist()])
+    variances = _effects(population, alone) ** 2
     yield alone, Parts(float(variances.sum()), variances, np.zeros(len(alone)))
-    runs = population.runs
-    added = plane_parts(population.surrogate, runs.X)
+    added = plane_parts(population.surrogate, population.runs.X)
     for cluster in population.dependence.clusters:
-        players = cluster if population.space else _players(population, cluster, _room_in_runs(population))
-        effects = np.array([_given_effect(population, position) for position in players.tolist()])
         if population.space is None:
-            correlation = correlations(_columns(population, runs.X, players, added), runs.weights)
-            yield players, linear_parts(correlation, np.abs(effects), independent_runs(runs))
+            players = _players(population, cluster, _room_in_runs(population))
+            yield players, _of_cluster_in_runs(population, players, added)
         else:
-            assert population.space.correlation is not None
-            names = [population.inputs.names[position] for position in players]
-            yield players, linear_parts(population.space.correlation.loc[names, names].to_numpy(), effects)
+            yield cluster, _of_given_cluster(population, cluster)
 
 
 def _of_wide_surrogate(population: Population, among: Ints) -> tuple[Ints, Parts]:
@@ -87,8 +110,10 @@ def _of_wide_surrogate(population: Population, among: Ints) -> tuple[Ints, Parts
 
 
 def _games(population: Population) -> Iterable[tuple[Ints, Parts]]:
-    if population.surrogate.slopes is not None or not population.used:
-        yield from _of_plane(population) if population.used else ()
+    if not population.used:
+        return
+    if population.surrogate.slopes is not None:
+        yield from _of_plane(population)
     elif (components := closed_form(population)) is not None:
         for positions, part in components.items():
             count = len(positions)
@@ -111,7 +136,8 @@ def shapley_parts(population: Population) -> Parts:
     for players, found in _games(population):
         parts[players] += found.parts
         errors[players] += found.errors * found.variance
-        copies += [found.copies] if found.copies else []
+        if found.copies:
+            copies.append(found.copies)
     if population.space is None:
         # Aliases deserve the same, which sampling gives them only nearly.
         for columns in population.runs.redundancy.aliases:

@@ -62,7 +62,7 @@ def _from_components(components: Mapping[tuple[int, ...], float], sets: Sets, n_
 class _Swapper:
     """Draws two rows A and B, and swaps each set of inputs between them.
 
-    The total variance of a set is half the mean square of the change in A (Jansen, 1999). Unless the set interacts with
+    The total variance of a set is half the mean square of the change in A. Unless the set interacts with
     other inputs B changes by just as much the other way, and what the two changes leave is the interactions' part.
     """
 

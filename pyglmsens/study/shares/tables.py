@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -102,10 +103,10 @@ def _share_table(found: Bounded, rows: Rows) -> pd.DataFrame:
     return _table({"share": found.estimate, "lower": found.lower, "upper": found.upper}, rows, found.unexplained)
 
 
-def _inflation(population: Population, rows: Rows) -> Floats | float:
+def _inflation(population: Population, rows: Rows) -> Floats:
     """Given distributions may part inputs that the runs hold together, and whose effects they cannot tell apart."""
-    if population.space is None or not population.dependence_of_runs.clusters:
-        return 1.0
+    if population.space is None:
+        return np.ones(len(rows))
     by_input = variance_inflation(population)
     by_input[population.dependence.members] = 1.0
     return np.array([by_input[members].max() for members in rows.values()])
@@ -113,7 +114,7 @@ def _inflation(population: Population, rows: Rows) -> Floats | float:
 
 def warn_of_aliases(population: Population) -> None:
     rows = rows_for(None, population.inputs)
-    if confounded := np.array(list(rows))[np.isinf(_inflation(population, rows)) & np.ones(len(rows), bool)].tolist():
+    if confounded := list(compress(rows, np.isinf(_inflation(population, rows)))):
         warn(
             f"The runs cannot tell the effects of {listed(confounded)} apart, so results for distributions in which "
             "they are independent are arbitrary. Add runs that vary them separately, or give their correlations."

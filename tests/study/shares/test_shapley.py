@@ -121,6 +121,21 @@ def test_a_few_orders_serve_for_many_correlated_inputs():
     assert_allclose(found.parts / 100, [own, *[(1 - own) / (count - 1)] * (count - 1)], atol=0.012)
 
 
+def test_in_a_long_chain_the_neighbours_of_a_strong_input_get_their_share():
+    count = 400
+    correlation = 0.8 ** np.abs(np.subtract.outer(np.arange(count), np.arange(count)))
+    slopes = np.where(np.arange(count) % 4, 0.0, 0.004)
+    slopes[0] = 1.0
+    X = np.random.RandomState(0).normal(size=(300, count)) @ np.linalg.cholesky(correlation).T
+    shares = gs.analyze(X, X @ slopes, degree=1, n_boot=0, seed=1).shares().table.share
+    # The first input keeps what its nearest earlier neighbour leaves, and the d-th is that with chance 1 / (d (d + 1)).
+    distances = np.arange(1, count)
+    own = 1 - np.sum(0.64**distances / (distances * (distances + 1)))
+    assert linear_parts(correlation, np.eye(count)[0]).parts[0] == pytest.approx(own, abs=0.02)
+    assert shares.iloc[0] == pytest.approx(own, abs=0.06)
+    assert shares.iloc[1] > 0.15
+
+
 def test_a_curved_surrogate_of_many_correlated_inputs_keeps_the_share_of_a_product():
     random = np.random.RandomState(0)
     X = pd.DataFrame(random.normal(size=(1500, 24))).add_prefix("x")
