@@ -27,7 +27,10 @@ def _deviance(y: Floats, eta: Floats) -> Floats:
 
 @kernel
 def _loss(rows: Rows, response: int) -> float:
-    y, eta, pulls, curvatures = rows.y[0], rows.eta[0], rows.pulls[0], rows.curvatures[0]
+    y = rows.y[0]
+    eta = rows.eta[0]
+    pulls = rows.pulls[0]
+    curvatures = rows.curvatures[0]
     certain = math.log(1 / rows.least_probability - 1)  # the log odds beyond which a class is
     odds = curvatures  # for now: of the class that the fit takes for the less likely
     for i in range(len(rows.weights)):

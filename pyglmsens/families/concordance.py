@@ -38,7 +38,8 @@ def concordance(y: Floats, eta: Floats, weights: Floats) -> Floats:
     A row censored at an event's time counts as later, and one that starts at or after that time is not compared.
     """
     rows = np.arange(len(weights))
-    times, statuses = y[TIME], y[STATUS]
+    times = y[TIME]
+    statuses = y[STATUS]
     if len(y) > START:
         # At its start, a row is taken out again by a censored row of the opposite weight.
         rows = np.tile(rows, 2)
@@ -47,7 +48,10 @@ def concordance(y: Floats, eta: Floats, weights: Floats) -> Floats:
         weights = np.append(weights, -weights)
     groups = np.unique(-times, return_inverse=True)[1] * 2 + statuses.astype(np.int64)
     order = np.argsort(groups)
-    rows, groups, events, weights = rows[order], groups[order], (statuses * weights)[order], weights[order]
+    rows = rows[order]
+    groups = groups[order]
+    events = (statuses * weights)[order]
+    weights = weights[order]
     shares = np.empty(len(eta))
     for k, one in enumerate(eta):
         ranks = np.unique(one[rows], return_inverse=True)[1]
@@ -57,6 +61,7 @@ def concordance(y: Floats, eta: Floats, weights: Floats) -> Floats:
 
 def area_under_roc(y: Floats, eta: Floats, weights: Floats) -> Floats:
     # Each row is an event and a censored row at one time, weighted by its shares of the two classes.
-    shares, statuses = np.concatenate([y * weights, (1 - y) * weights]), np.repeat([1.0, 0.0], len(y))
+    shares = np.concatenate([y * weights, (1 - y) * weights])
+    statuses = np.repeat([1.0, 0.0], len(y))
     kept = shares > 0
     return concordance(np.array([np.ones(kept.sum()), statuses[kept]]), np.tile(eta, 2)[:, kept], shares[kept])

@@ -178,17 +178,3 @@ class Family:
     def r_response(self, y: Floats) -> Floats:
         """Return y as R's ``glmnet`` takes it."""
         return y
-
-    @property
-    def is_gaussian(self) -> bool:
-        return self.name == "gaussian"
-
-    @property
-    def is_cox(self) -> bool:
-        return self.name == "cox"
-
-
-def family_named(name: str, type_multinomial: str = "ungrouped", cox_ties: str = "breslow") -> Family:
-    from pyglmsens.families import registry
-
-    return registry.family_named(name, type_multinomial, cox_ties)

@@ -17,7 +17,10 @@ from pyglmsens.runtime.jit import kernel
 def _loss(rows: Rows, response: int) -> float:
     loss = 0.0
     for c in range(len(rows.eta)):
-        y, eta, pulls, curvatures = rows.y[c], rows.eta[c], rows.pulls[c], rows.curvatures[c]
+        y = rows.y[c]
+        eta = rows.eta[c]
+        pulls = rows.pulls[c]
+        curvatures = rows.curvatures[c]
         for i in range(len(rows.weights)):
             error = y[i] - eta[i]
             pulls[i] = rows.weights[i] * error

@@ -131,7 +131,8 @@ class GeneralisedLinear(Family):
         return None
 
     def null_levels(self, y: Floats, weights: Floats) -> Floats:
-        mean, link = float(weights @ y / weights.sum()), self.link_function
+        mean = float(weights @ y / weights.sum())
+        link = self.link_function
         if link.code in _CHANCE_LINKS:
             return np.array([_CHANCE_LINKS[link.code](mean)])
         return np.array([np.log(mean) if link.code == codes.LOG else mean**link.exponent])
@@ -147,7 +148,8 @@ class GeneralisedLinear(Family):
 
 def from_statsmodels(family: Any) -> GeneralisedLinear:
     """Describe a family such as ``sm.families.Gamma(sm.families.links.Log())``."""
-    name, link = type(family).__name__, type(family.link).__name__
+    name = type(family).__name__
+    link = type(family.link).__name__
     if name not in _DISTRIBUTIONS:
         raise InputError(f"Of statsmodels' families, {name} is not supported. Use {listed(_DISTRIBUTIONS, 9)}.")
     if link not in _LINKS:

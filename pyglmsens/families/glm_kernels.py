@@ -93,9 +93,11 @@ def _half_deviance(y: float, mean: float, model: Floats) -> float:
 @kernel
 def loss(rows: Rows, response: int) -> float:
     """Return half the deviance. The model is in ``rows.memo``."""
-    model, total = rows.memo[0], 0.0
+    model = rows.memo[0]
+    total = 0.0
     for i in range(len(rows.weights)):
-        weight, y = rows.weights[i], rows.y[0, i]
+        weight = rows.weights[i]
+        y = rows.y[0, i]
         rows.pulls[0, i] = rows.curvatures[0, i] = 0.0
         if weight == 0:
             continue

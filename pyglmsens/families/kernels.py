@@ -1,8 +1,9 @@
 """How compiled solvers ask a family for its loss.
 
 Each family's file has a kernel ``loss(rows, response) -> float``. It reads ``rows.eta``, fills ``rows.pulls`` with
-the loss's negative gradient and ``rows.curvatures`` with its second derivatives, and returns the loss. Given one
-response in place of ``EVERY_RESPONSE``, it need fill only that one's, and may return anything. Solvers call the
+the loss's negative gradient and ``rows.curvatures`` with its second derivatives, and returns the loss. Given
+``EVERY_GRADIENT`` in place of ``EVERY_RESPONSE`` it may return anything, and given one response's number it need
+also fill only that one's. Solvers call the
 kernel by its address, so a new family changes no solver and compiles only when it is used.
 """
 
@@ -19,6 +20,7 @@ from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import address_of, inlined, kernel
 
 EVERY_RESPONSE = -1
+EVERY_GRADIENT = -2
 NO_KERNEL = 0
 
 
@@ -42,7 +44,8 @@ class Rows(NamedTuple):
     eta: Floats  # responses by rows, as are the next two
     pulls: Floats
     curvatures: Floats
-    least_probability: float  # nearer than this to 0 or 1, R takes a probability as certain
+    # Nearer than this to 0 or 1, R takes a probability as certain. With 0, the loss depends on ``eta`` alone.
+    least_probability: float
 
 
 _MATRIX = np.zeros((0, 0))

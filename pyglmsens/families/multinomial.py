@@ -10,11 +10,12 @@ from pyglmsens.base.arrays import Floats
 from pyglmsens.families import elementary
 from pyglmsens.families.classes import LEAST_SCORED_PROBABILITY, MISCLASSIFICATION, Classes
 from pyglmsens.families.family import Family
-from pyglmsens.families.kernels import EVERY_RESPONSE, Layout, Rows
+from pyglmsens.families.kernels import EVERY_GRADIENT, EVERY_RESPONSE, Layout, Rows
 from pyglmsens.families.measures import Measure, error_measures, x_log_x
-from pyglmsens.runtime.jit import inlined, kernel
+from pyglmsens.runtime.jit import kernel, subkernel
 
-_LEAST_NORMAL = 1e-300
+# Rows of the memo: the predictor to which a row's odds refer, their total, scratch, and each class's odds.
+_REFERENCE, _TOTAL, _SCRATCH, _ODDS = range(4)
 
 
 def _softmax(eta: Floats) -> Floats:
@@ -27,43 +28,97 @@ def _deviance(y: Floats, eta: Floats) -> Floats:
     return 2 * (x_log_x(y) - y * np.log(shares)).sum(axis=1)
 
 
-@inlined
-def _take_chances(rows: Rows, c: int, odds: Floats, totals: Floats, with_loss: bool) -> float:
-    """Fill in class c, whose chances are ``odds / totals``."""
-    y, pulls, curvatures = rows.y[c], rows.pulls[c], rows.curvatures[c]
-    least = max(rows.least_probability, _LEAST_NORMAL)
+@subkernel
+def _find_odds(rows: Rows, rescale: bool) -> None:
+    """Refer each row's odds to its largest predictor. Either find them anew, or rescale those that there are."""
+    classes, n = rows.eta.shape
+    references = rows.memo[_REFERENCE]
+    totals = rows.memo[_TOTAL]
+    factors = rows.memo[_SCRATCH]
+    for i in range(n):
+        factors[i] = references[i]
+        references[i] = rows.eta[0, i]
+        totals[i] = 0.0
+    for c in range(1, classes):
+        for i in range(n):
+            references[i] = max(references[i], rows.eta[c, i])
+    if rescale:
+        for i in range(n):
+            factors[i] = elementary.exp(factors[i] - references[i])
+    for c in range(classes):
+        eta = rows.eta[c]
+        odds = rows.memo[_ODDS + c]
+        if rescale:
+            for i in range(n):
+                odds[i] *= factors[i]
+        else:
+            for i in range(n):
+                odds[i] = elementary.exp(eta[i] - references[i])
+        for i in range(n):
+            totals[i] += odds[i]
+
+
+@subkernel
+def _update_odds(rows: Rows, c: int) -> None:
+    """Take in a change in one class, as R does: its odds against the others as they stand are held within bounds."""
+    eta = rows.eta[c]
+    odds = rows.memo[_ODDS + c]
+    references = rows.memo[_REFERENCE]
+    totals = rows.memo[_TOTAL]
+    least = rows.least_probability / (1 - rows.least_probability)
+    for i in range(len(eta)):
+        totals[i] = 0.0
+    for other in range(len(rows.eta)):
+        if other != c:
+            for i in range(len(eta)):
+                totals[i] += rows.memo[_ODDS + other, i]
+    for i in range(len(eta)):
+        odds[i] = max(least * totals[i], min(elementary.exp(eta[i] - references[i]), totals[i] / least))
+        totals[i] += odds[i]
+
+
+@subkernel
+def _fill_class(rows: Rows, c: int, floor: float) -> None:
+    y = rows.y[c]
+    odds = rows.memo[_ODDS + c]
+    totals = rows.memo[_TOTAL]
+    pulls = rows.pulls[c]
+    curvatures = rows.curvatures[c]
+    lowest = floor * (1 + floor)
+    highest = (1 - floor) ** 2
     for i in range(len(rows.weights)):
-        pulls[i] = max(least, min(odds[i] / totals[i], 1 - least))
-    loss = 0.0
-    if with_loss:
-        for i in range(len(rows.weights)):
-            loss -= rows.weights[i] * y[i] * elementary.log(pulls[i])
-    for i in range(len(rows.weights)):
-        chance = pulls[i]
+        chance = odds[i] / totals[i]
+        chance = 0.0 if chance < lowest else chance
+        chance = 1.0 if chance > highest else chance
         curvatures[i] = rows.weights[i] * chance * (1 - chance)
         pulls[i] = rows.weights[i] * (y[i] - chance)
-    return loss
 
 
 @kernel
 def _loss(rows: Rows, response: int) -> float:
-    classes, n = rows.eta.shape
-    tops, totals = rows.memo[0], rows.memo[1]
-    for i in range(n):
-        tops[i] = rows.eta[0, i]
-        totals[i] = 0.0
-    for c in range(1, classes):
-        for i in range(n):
-            tops[i] = max(tops[i], rows.eta[c, i])
+    classes = len(rows.eta)
+    is_grouped = rows.positions[0, 0]
+    if rows.least_probability == 0:
+        _find_odds(rows, False)
+    elif is_grouped:
+        for c in range(classes):
+            _update_odds(rows, c)
+    else:
+        # Classes are solved in turn, so the one before that asked for has changed.
+        _update_odds(rows, response - 1 if response > 0 else classes - 1)
     for c in range(classes):
-        eta, odds = rows.eta[c], rows.memo[2 + c]
-        for i in range(n):
-            odds[i] = elementary.exp(eta[i] - tops[i])
-            totals[i] += odds[i]
+        if response in (c, EVERY_RESPONSE, EVERY_GRADIENT):
+            _fill_class(rows, c, 0.0 if is_grouped else rows.least_probability)
+    if response != EVERY_RESPONSE:
+        return 0.0
+    _find_odds(rows, True)  # so that they cannot drift out of range
     loss = 0.0
     for c in range(classes):
-        if response in (c, EVERY_RESPONSE):
-            loss += _take_chances(rows, c, rows.memo[2 + c], totals, response == EVERY_RESPONSE)
+        y = rows.y[c]
+        odds = rows.memo[_ODDS + c]
+        totals = rows.memo[_TOTAL]
+        for i in range(len(rows.weights)):
+            loss -= rows.weights[i] * y[i] * elementary.log(odds[i] / totals[i])
     return loss
 
 
@@ -80,8 +135,8 @@ class Multinomial(Classes):
         return _loss
 
     def lay_out(self, y: Floats, weights: Floats) -> Layout:
-        # Room for each row's largest predictor, its total odds, and the odds of each class.
-        return super().lay_out(y, weights)._replace(memo=np.empty((2 + len(self.classes), len(weights))))
+        memo = np.zeros((_ODDS + len(self.classes), len(weights)))
+        return super().lay_out(y, weights)._replace(positions=np.array([[self.grouped]], np.int64), memo=memo)
 
     def with_option(self, name: str, value: str) -> Family | None:
         return replace(self, grouped=value == "grouped") if name == "type_multinomial" else None

@@ -21,7 +21,10 @@ def _deviance(y: Floats, eta: Floats) -> Floats:
 
 @kernel
 def _loss(rows: Rows, response: int) -> float:
-    y, eta, pulls, curvatures = rows.y[0], rows.eta[0], rows.pulls[0], rows.curvatures[0]
+    y = rows.y[0]
+    eta = rows.eta[0]
+    pulls = rows.pulls[0]
+    curvatures = rows.curvatures[0]
     loss = 0.0
     for i in range(len(rows.weights)):
         logarithm = min(eta[i], _LARGEST_EXPONENT)

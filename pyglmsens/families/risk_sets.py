@@ -37,8 +37,12 @@ _LEAST_SHARE = 1e-16  # of a row's weight, that a risk set holds after rows with
 @kernel
 def _find_terms(moves: Floats, efron: bool, layout: Layout) -> None:
     """Fill in the terms. ``moves`` has the sorted moves' times and strata as its rows."""
-    numbers, positions = layout.y, layout.positions
-    count, terms, tied, weight = moves.shape[1], 0, 0, 0.0
+    numbers = layout.y
+    positions = layout.positions
+    count = moves.shape[1]
+    terms = 0
+    tied = 0
+    weight = 0.0
     for k in range(count):
         numbers[_CONTINUES, k] = k > 0 and moves[1, k] == moves[1, k - 1]
         tied += numbers[_EVENT_WEIGHT, k] > 0
@@ -54,7 +58,8 @@ def _find_terms(moves: Floats, efron: bool, layout: Layout) -> None:
             # Where the events open their stratum there is no move before them, which is marked by the move after.
             positions[_BEFORE, terms] = k - tied if numbers[_CONTINUES, k - tied + 1] else k
             terms += 1
-        tied, weight = 0, 0.0
+        tied = 0
+        weight = 0.0
     positions[_COUNTS, 0] = count
     positions[_COUNTS, 1] = terms
 
@@ -62,7 +67,9 @@ def _find_terms(moves: Floats, efron: bool, layout: Layout) -> None:
 def lay_out(y: Floats, weights: Floats, efron: bool) -> Layout:
     """Find the moves and the terms. At one time, rows leave first and events come last."""
     rows = np.flatnonzero(weights)
-    times, statuses, signed_weights = y[rows, TIME], y[rows, STATUS], weights[rows]
+    times = y[rows, TIME]
+    statuses = y[rows, STATUS]
+    signed_weights = weights[rows]
     strata = np.zeros(len(rows))
     if y.shape[1] > START:
         leaving = rows[y[rows, START] >= times.min(initial=np.inf)]
@@ -99,8 +106,11 @@ def _at(positions: Ints, k: int) -> np.uint64:
 @subkernel
 def _find_risks(rows: Rows) -> float:
     """Fill in each move's reference, carry and risk. Return the events' weighted sum of relative predictors."""
-    moves, eta = rows.positions[_COUNTS, 0], rows.eta[0]
-    references, carries, risks = rows.memo[_REFERENCE], rows.memo[_CARRY], rows.memo[_RISK]
+    moves = rows.positions[_COUNTS, 0]
+    eta = rows.eta[0]
+    references = rows.memo[_REFERENCE]
+    carries = rows.memo[_CARRY]
+    risks = rows.memo[_RISK]
     reference = 0.0
     for k in range(moves):
         value = eta[_at(rows.positions[_ROW], k)]
@@ -112,7 +122,8 @@ def _find_risks(rows: Rows) -> float:
             reference = value
         references[k] = reference
         risks[k] = value - reference
-    signed_weights, event_weights = rows.y[_SIGNED_WEIGHT], rows.y[_EVENT_WEIGHT]
+    signed_weights = rows.y[_SIGNED_WEIGHT]
+    event_weights = rows.y[_EVENT_WEIGHT]
     of_events = 0.0
     for k in range(moves):
         of_events += event_weights[k] * (risks[k] + references[k])
@@ -123,23 +134,29 @@ def _find_risks(rows: Rows) -> float:
 
 @inlined
 def _sum_for_term(rows: Rows, t: int) -> float:
-    sums, share = rows.memo[_SUMS], rows.y[_SHARE_LEFT, t]
-    after, before = sums[_at(rows.positions[_AFTER], t)], sums[_at(rows.positions[_BEFORE], t)]
+    sums = rows.memo[_SUMS]
+    share = rows.y[_SHARE_LEFT, t]
+    after = sums[_at(rows.positions[_AFTER], t)]
+    before = sums[_at(rows.positions[_BEFORE], t)]
     return (1 - share) * after + share * rows.memo[_RESCALE, t] * before
 
 
 @subkernel
 def _find_totals(rows: Rows) -> float:
     """Fill in each term's risk set. Return the weighted sum of their logarithms."""
-    moves, terms = rows.positions[_COUNTS, 0], rows.positions[_COUNTS, 1]
-    references, totals, weights = rows.memo[_REFERENCE], rows.memo[_TOTAL], rows.y[_TERM_WEIGHT]
+    moves = rows.positions[_COUNTS, 0]
+    terms = rows.positions[_COUNTS, 1]
+    references = rows.memo[_REFERENCE]
+    totals = rows.memo[_TOTAL]
+    weights = rows.y[_TERM_WEIGHT]
     running = 0.0
     for k in range(moves):
         running = running * rows.memo[_CARRY, k] + rows.memo[_RISK, k]
         rows.memo[_SUMS, k] = running
     logarithms = 0.0
     for t in range(terms):
-        after, before = _at(rows.positions[_AFTER], t), _at(rows.positions[_BEFORE], t)
+        after = _at(rows.positions[_AFTER], t)
+        before = _at(rows.positions[_BEFORE], t)
         rise = references[after] - references[before]
         rescale = math.exp(-rise) if rise else 1.0
         rows.memo[_RESCALE, t] = 0.0 if before == after else rescale
@@ -170,8 +187,10 @@ def loss(rows: Rows, response: int) -> float:
     """Return the negative logarithm of the partial likelihood."""
     of_events = _find_risks(rows)
     logarithms = _find_totals(rows)
-    hazards, spreads = rows.memo[_HAZARD], rows.memo[_SCRATCH]
-    pulls, curvatures = rows.pulls[0], rows.curvatures[0]
+    hazards = rows.memo[_HAZARD]
+    spreads = rows.memo[_SCRATCH]
+    pulls = rows.pulls[0]
+    curvatures = rows.curvatures[0]
     for values in (hazards, spreads, pulls, curvatures):
         _clear(values)
     for t in range(rows.positions[_COUNTS, 1]):
@@ -187,7 +206,8 @@ def loss(rows: Rows, response: int) -> float:
         spread = spread * (carry * carry) + spreads[k]
         hazards[k] = hazard
         carry = rows.memo[_CARRY, k]
-        i, risk = _at(rows.positions[_ROW], k), rows.memo[_RISK, k]
+        i = _at(rows.positions[_ROW], k)
+        risk = rows.memo[_RISK, k]
         pulls[i] += rows.y[_EVENT_WEIGHT, k] - risk * hazard
         curvatures[i] += risk * (hazard - abs(risk) * spread)
     return logarithms - of_events
@@ -196,7 +216,9 @@ def loss(rows: Rows, response: int) -> float:
 @kernel
 def bend(rows: Rows, direction: Floats, out: Floats) -> None:
     """Multiply by the whole Hessian. Its diagonal alone makes slow progress once the inputs order the times well."""
-    moves, risks, means = rows.positions[_COUNTS, 0], rows.memo[_RISK], rows.memo[_SCRATCH]
+    moves = rows.positions[_COUNTS, 0]
+    risks = rows.memo[_RISK]
+    means = rows.memo[_SCRATCH]
     _clear(means)
     _clear(out)
     running = 0.0

@@ -59,7 +59,8 @@ class Solutions(NamedTuple):
 
 
 def new_active_set(train: TrainingSet, ridge: float, stop: Ints) -> ActiveSet:
-    p, n = len(train.means) - 1, len(train.weights)
+    p = len(train.means) - 1
+    n = len(train.weights)
     # One more than can be independent, for the column that is about to displace another. A ridge allows more.
     wanted = max(_RIDGE_ROOM_PER_ROW * n, _LEAST_RIDGE_ROOM) if ridge else n + 1
     room = min(p, wanted, math.isqrt(MOST_CELLS))
@@ -94,18 +95,21 @@ def _drop(screen: Screen, state: ActiveSet, gone: int) -> None:
 @subkernel
 def _settle(screen: Screen, state: ActiveSet, level: float) -> None:
     """Move to the optimum over the active columns, dropping those that would change sign."""
-    theta, target = state.theta, state.work
+    theta = state.theta
+    target = state.work
     while not state.stop[0]:
         size = state.size[0]
         for k in range(size):
             target[k] = state.solved[_FITTED, k] - level * state.solved[_PUSHED, k]
         cholesky.backward_solve(state.factor, target, size)
-        reach, blocker = 1.0, -1
+        reach = 1.0
+        blocker = -1
         for k in range(size):
             if target[k] * state.signs[k] <= 0 and state.penalty[state.columns[k]] > 0:
                 crossing = theta[k] / (theta[k] - target[k]) if theta[k] != 0 else 0.0
                 if crossing <= reach:
-                    reach, blocker = crossing, k
+                    reach = crossing
+                    blocker = k
         for k in range(size):
             theta[k] = target[k] if blocker < 0 else theta[k] + reach * (target[k] - theta[k])
         if blocker < 0:
@@ -116,26 +120,31 @@ def _settle(screen: Screen, state: ActiveSet, level: float) -> None:
 @subkernel
 def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: float, count: int) -> int:
     """Add the columns found, worst first, unless those just added have already done their work."""
-    row, response = state.work, len(state.penalty)
+    row = state.work
+    response = len(state.penalty)
     added = unneeded = 0
     while unneeded < _PATIENCE and state.size[0] < len(state.factor):
         # Within the slack the first column wins, so that rounding does not choose between aliases.
-        pick, worst = -1, 0.0
+        pick = -1
+        worst = 0.0
         for f in range(count):
             j = screen.found[f]
             excess = abs(screen.gradients[j]) - level * screen.bars[j]
             if excess > worst + GRADIENT_SLACK:
-                pick, worst = j, excess
+                pick = j
+                worst = excess
         if pick < 0:
             break
-        size, sign = state.size[0], math.copysign(1.0, screen.gradients[pick])
+        size = state.size[0]
+        sign = math.copysign(1.0, screen.gradients[pick])
         state.columns[size] = response
         products(train, pick, state.columns, size + 1, row)
         cholesky.forward_solve(state.factor, row, size)
         fitted = row[size] - blas.dot(row, state.solved[_FITTED], size)
         pushed = sign * state.penalty[pick] - blas.dot(row, state.solved[_PUSHED], size)
         if sign * (fitted - level * pushed) <= GRADIENT_SLACK:
-            screen.gradients[pick], screen.stamps[pick] = 0.0, FORGOTTEN
+            screen.gradients[pick] = 0.0
+            screen.stamps[pick] = FORGOTTEN
             unneeded += 1
             continue
         # A dependent column gets a tiny pivot. The next move then runs along the dependence until another drops.
@@ -199,7 +208,8 @@ def solve_each(
             out.columns[point, k] = state.columns[k]
             out.thetas[point, k] = state.theta[k]
         find_residual(train, state.columns, state.theta, size, held.start, held.stop)
-        residual, weights = train.residual[held.start :], held.weights[held.start :]
+        residual = train.residual[held.start :]
+        weights = held.weights[held.start :]
         loss = 0.0
         for i in range(held.stop - held.start):
             loss += weights[i] * residual[i] * residual[i]

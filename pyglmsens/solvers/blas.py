@@ -41,7 +41,10 @@ def dot_rows(matrix: Floats, rows: Ints, count: int, x: Floats, width: int, out:
     """Set ``out[k]`` to the product of ``matrix[rows[k], :width]`` and ``x``."""
     whole = count - count % 4
     for k in range(0, whole, 4):
-        a, b, c, d = matrix[rows[k]], matrix[rows[k + 1]], matrix[rows[k + 2]], matrix[rows[k + 3]]
+        a = matrix[rows[k]]
+        b = matrix[rows[k + 1]]
+        c = matrix[rows[k + 2]]
+        d = matrix[rows[k + 3]]
         out[k], out[k + 1], out[k + 2], out[k + 3] = dot4(a, b, c, d, x, width)
     for k in range(whole, count):
         out[k] = dot(matrix[rows[k]], x, width)
@@ -53,8 +56,10 @@ def add_rows(matrix: Floats, rows: Ints, by: Floats, count: int, start: int, sto
     part = out[start:]
     whole = count - count % 4
     for k in range(0, whole, 4):
-        a, b = matrix[rows[k], start:], matrix[rows[k + 1], start:]
-        c, d = matrix[rows[k + 2], start:], matrix[rows[k + 3], start:]
+        a = matrix[rows[k], start:]
+        b = matrix[rows[k + 1], start:]
+        c = matrix[rows[k + 2], start:]
+        d = matrix[rows[k + 3], start:]
         add4(a, b, c, d, (by[k], by[k + 1], by[k + 2], by[k + 3]), part, stop - start)
     for k in range(whole, count):
         add(matrix[rows[k], start:], by[k], part, stop - start)

@@ -21,7 +21,10 @@ def forward_solve(factor: Floats, x: Floats, size: int) -> None:
         if end == size:
             return
         for k in range(top, end, 4):
-            a, b, c, d = factor[k, end:], factor[k + 1, end:], factor[k + 2, end:], factor[k + 3, end:]
+            a = factor[k, end:]
+            b = factor[k + 1, end:]
+            c = factor[k + 2, end:]
+            d = factor[k + 3, end:]
             blas.add4(a, b, c, d, (-x[k], -x[k + 1], -x[k + 2], -x[k + 3]), x[end:], size - end)
 
 
@@ -32,7 +35,10 @@ def backward_solve(factor: Floats, x: Floats, size: int) -> None:
         end = min(top + LANES, size)
         if end < size:
             for k in range(top, end, 4):
-                a, b, c, d = factor[k, end:], factor[k + 1, end:], factor[k + 2, end:], factor[k + 3, end:]
+                a = factor[k, end:]
+                b = factor[k + 1, end:]
+                c = factor[k + 2, end:]
+                d = factor[k + 3, end:]
                 known = blas.dot4(a, b, c, d, x[end:], size - end)
                 for near in range(4):
                     x[k + near] -= known[near]
@@ -62,14 +68,18 @@ def remove(factor: Floats, size: int, gone: int, solved: Floats) -> None:
         for i in range(last - gone):
             row[i] = row[i + 1]
     for k in range(gone, last):
-        upper, lower = factor[k, k:], factor[k + 1, k:]
+        upper = factor[k, k:]
+        lower = factor[k + 1, k:]
         shrink = 1.0 / math.sqrt(upper[0] ** 2 + lower[1] ** 2)
-        cos, sin = upper[0] * shrink, lower[1] * shrink
+        cos = upper[0] * shrink
+        sin = lower[1] * shrink
         for i in range(last - k):
-            above, below = upper[i], lower[i + 1]
+            above = upper[i]
+            below = lower[i + 1]
             upper[i] = cos * above + sin * below
             lower[i] = cos * below - sin * above
         for v in range(len(solved)):
-            above, below = solved[v, k], solved[v, k + 1]
+            above = solved[v, k]
+            below = solved[v, k + 1]
             solved[v, k] = cos * above + sin * below
             solved[v, k + 1] = cos * below - sin * above

@@ -68,7 +68,8 @@ class Descent(NamedTuple):
 
 
 def new_descent(train: TrainingSet, penalty: Penalty, stop: Ints) -> Descent:
-    p, n = len(penalty.factors), len(train.weights)
+    p = len(penalty.factors)
+    n = len(train.weights)
     height = min(p, max(_CANDIDATES_PER_ROW * n, _SMALLEST_BLOCK))
     width = p if len(train.gram) else min(p, _ACTIVE_PER_ROW * n)
     if not len(train.data):
@@ -121,14 +122,17 @@ def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> 
     A negative level admits them all.
     """
     tally = state.tally
-    active, before = tally.active, tally.candidates
+    active = tally.active
+    before = tally.candidates
     for f in range(tally.found):
         j = screen.found[f]
         if screen.bars[j] == math.inf or (level >= 0 and abs(screen.gradients[j]) <= level * screen.bars[j]):
             continue
         k = tally.candidates
         tally.candidates += 1
-        state.place[j], state.column[k], screen.bars[j] = k, j, math.inf
+        state.place[j] = k
+        state.column[k] = j
+        screen.bars[j] = math.inf
         if tally.in_block and k == len(state.block):
             _switch_to_residual(train, state)
         if tally.in_block:
@@ -140,13 +144,17 @@ def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> 
 @subkernel
 def _activate(train: TrainingSet, state: Descent, j: int) -> int:
     """Move candidate j to the end of the active set, and return its new place."""
-    tally, block = state.tally, state.block
+    tally = state.tally
+    block = state.block
     if tally.in_block and tally.active == block.shape[1]:
         _switch_to_residual(train, state)
-    new, old = tally.active, state.place[j]
+    new = tally.active
+    old = state.place[j]
     displaced = state.column[new]
-    state.column[old], state.place[displaced] = displaced, old
-    state.column[new], state.place[j] = j, new
+    state.column[old] = displaced
+    state.place[displaced] = old
+    state.column[new] = j
+    state.place[j] = new
     state.partial[old], state.partial[new] = state.partial[new], state.partial[old]
     tally.active += 1
     if tally.in_block:
@@ -164,8 +172,10 @@ def _sweep(train: TrainingSet, state: Descent, columns: Ints, count: int, l1: fl
     largest = 0.0
     for visit in range(count):
         j = columns[visit]
-        k, pull = state.place[j], _pull(train, state, j)
-        old, new = state.theta[k], _step(train, state, j, pull, l1, l2)
+        k = state.place[j]
+        pull = _pull(train, state, j)
+        old = state.theta[k]
+        new = _step(train, state, j, pull, l1, l2)
         if new == old:
             continue
         if k >= state.tally.active:
@@ -186,21 +196,30 @@ def _sweep(train: TrainingSet, state: Descent, columns: Ints, count: int, l1: fl
 @subkernel
 def _sweep_block(train: TrainingSet, state: Descent, l1: float, l2: float) -> float:
     """Do as ``_sweep`` does for the active set, whose rows are neighbours in the block, four rows at a time."""
-    active, block, theta, partial = state.tally.active, state.block, state.theta, state.partial
+    active = state.tally.active
+    block = state.block
+    theta = state.theta
+    partial = state.partial
     largest = explained = 0.0
     for top in range(0, active, 4):
         last = min(top + 3, active - 1)
-        a, b, c, d = block[top], block[min(top + 1, last)], block[min(top + 2, last)], block[last]
+        a = block[top]
+        b = block[min(top + 1, last)]
+        c = block[min(top + 2, last)]
+        d = block[last]
         earlier = blas.dot4(a, b, c, d, theta, top)
         back = (0.0, 0.0, 0.0, 0.0)
         for k in range(top, top + 4):
             undo = 0.0
             if k <= last:
-                j, pull = state.column[k], partial[k] - earlier[k - top]
+                j = state.column[k]
+                pull = partial[k] - earlier[k - top]
                 for near in range(top, k):
                     pull -= block[k, near] * theta[near]
-                old, new = theta[k], _step(train, state, j, pull, l1, l2)
-                theta[k], undo = new, old - new
+                old = theta[k]
+                new = _step(train, state, j, pull, l1, l2)
+                theta[k] = new
+                undo = old - new
                 explained -= undo * (2 * pull - train.norms[j] * (new + old))
                 largest = max(largest, train.norms[j] * undo * undo)
                 for near in range(top, k):
@@ -232,7 +251,8 @@ def _converge_active(train: TrainingSet, state: Descent, rules: Rules, l1: float
 def _solve(train: TrainingSet, screen: Screen, state: Descent, rules: Rules, penalty: float, watch: float) -> int:
     """Solve at one lambda from the present coefficients. Gradients above ``watch`` are left in the screen."""
     tally = state.tally
-    l1, l2 = penalty * rules.alpha, penalty * (1 - rules.alpha)
+    l1 = penalty * rules.alpha
+    l2 = penalty * (1 - rules.alpha)
     restless = tally.iterated
     while True:
         if restless and not _converge_active(train, state, rules, l1, l2):
@@ -279,7 +299,9 @@ def follow_path(train: TrainingSet, screen: Screen, state: Descent, rules: Rules
 
     Return the number of points solved and why the path ended.
     """
-    tally, lambdas, automatic = state.tally, trace.lambdas, rules.step > 0
+    tally = state.tally
+    lambdas = trace.lambdas
+    automatic = rules.step > 0
     for j in range(len(state.place)):
         screen.bars[j] = state.penalty.factors[j]
     tally.found = search(train, screen, state.column, state.theta, tally.active, 0.0)

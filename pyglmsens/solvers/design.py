@@ -125,7 +125,8 @@ class Design:
     def subproblem(self, f: int, workers: Workers) -> Subproblem:
         """Build training set ``f``. Each can be built only once."""
         n = len(self.rows)
-        start, stop = int(self._folds.starts[f]), int(self._folds.stops[f])
+        start = int(self._folds.starts[f])
+        stop = int(self._folds.stops[f])
         weights, residual = memory.vectors(2, n)
         np.divide(self.weights, self._folds.shares[f], out=weights[:n])
         weights[start:stop] = 0.0

@@ -38,7 +38,8 @@ class FamilyFit:
         self._design = design
         self._sub = sub
         self._rules = rules_for(design, sub, options)
-        responses, n = family.n_responses or 1, len(design.rows)
+        responses = family.n_responses or 1
+        n = len(design.rows)
         weights = self._weights = sub.train.weights[:n]
         follows_r = family.follows_r_steps and not exact
 
@@ -68,8 +69,12 @@ class FamilyFit:
 
     def _fit_null(self, y: Floats) -> None:
         """Fit the intercepts alone, and set the tolerance from that model's deviance."""
-        model, screen, train = self._model, self._screen, self._sub.train
-        tally, traits, eta = model.tally, model.traits, model.rows.eta
+        screen = self._screen
+        train = self._sub.train
+        model = self._model._replace(rows=self._model.rows._replace(least_probability=0.0))
+        tally = model.tally
+        traits = model.traits
+        eta = model.rows.eta
         if traits.has_intercept:
             model.theta[:, -1] = self._family.null_levels(y, self._weights) - eta @ train.weights
             eta += model.theta[:, -1:]
@@ -92,7 +97,8 @@ class FamilyFit:
         tally["tolerance"] = max(tolerance, _LEAST_TOLERANCE * traits.gradient_scale**2)
 
     def _inner_solver(self, rows: Rows, options: PathOptions, exact: bool) -> reweighted.Inner:
-        family, train = self._family, self._sub.train
+        family = self._family
+        train = self._sub.train
         if family.grouped:
             return new_groups(train, len(rows.eta), is_exact=family.is_quadratic)
         has_small_factor = room_needed(train, options.alpha) <= min(_LARGEST_FACTOR, len(train.weights) + 2)
@@ -102,7 +108,8 @@ class FamilyFit:
         return new_sweeps(train, len(rows.eta), bounded=is_bounded, shiftable=family.only_differences_matter)
 
     def _response_variances(self) -> Floats:
-        y, offset = self._design.y, self._design.offset
+        y = self._design.y
+        offset = self._design.offset
         response = y if offset is None else y - offset
         return self._weights @ (response - self._weights @ response) ** 2
 
@@ -119,7 +126,9 @@ class FamilyFit:
 
     def follow(self, lambdas: Floats, ceiling: float = math.inf) -> Solved:
         """Solve at these lambdas, or as many automatic ones, until a fit explains more than ``ceiling``."""
-        model, sub, responses = self._model, self._sub, len(self._units)
+        model = self._model
+        sub = self._sub
+        responses = len(self._units)
         trace = new_trace(lambdas.copy(), model.theta.size)
         count, status = reweighted.follow_path(sub.train, self._screen, model, self._inner, self._rules, trace, ceiling)
         lambdas = reported_lambdas(trace.lambdas, count, is_automatic=self._rules.step > 0)

@@ -15,7 +15,8 @@ from pyglmsens.solvers.solutions import Solved, coefficients_in, new_trace, pena
 
 
 def _least_squares_path(design: Design, sub: Subproblem, options: PathOptions, stop: Ints) -> Solved:
-    unit, given = sub.y_scale or 1.0, options.lambdas
+    unit = sub.y_scale or 1.0
+    given = options.lambdas
     state = descent.new_descent(sub.train, penalty_for(sub, options.rescaled_factors, options, unit), stop)
     trace = new_trace(np.empty(options.nlambda) if given is None else given / unit, len(state.place))
     count, status = descent.follow_path(sub.train, new_screen(sub.train), state, rules_for(design, sub, options), trace)
@@ -23,7 +24,8 @@ def _least_squares_path(design: Design, sub: Subproblem, options: PathOptions, s
         lambdas = reported_lambdas(trace.lambdas, count, is_automatic=True) * unit
     else:
         lambdas = reported_lambdas(given, count, is_automatic=False)
-    count, active = len(lambdas), state.tally["active"]
+    count = len(lambdas)
+    active = state.tally["active"]
     return Solved(
         sub=sub,
         lambdas=lambdas,

@@ -62,7 +62,9 @@ class Grams:
 
     def _total_products(self, workers: Workers) -> Floats:
         folds = self._folds
-        size, n, n_folds = len(self._data), len(folds.weights), len(folds.starts) - 1
+        size = len(self._data)
+        n = len(folds.weights)
+        n_folds = len(folds.starts) - 1
         if not (self._plan == "each" and 0 < n_folds * size <= 2 * n):
             total = self._cross_products(0, n, workers)
             moments.accumulate(total, 0.0, total, True)
@@ -81,7 +83,9 @@ class Grams:
     def of_training_set(self, f: int, is_delicate: bool, workers: Workers) -> Products:
         """Return where training set ``f`` gets its products. Each can ask only once."""
         folds = self._folds
-        start, stop, share = folds.starts[f], folds.stops[f], float(folds.shares[f])
+        start = folds.starts[f]
+        stop = folds.stops[f]
+        share = float(folds.shares[f])
 
         if is_delicate or self._plan == "none":
             # Subtraction would lose the digits of a column that varies mostly in the held-out rows.

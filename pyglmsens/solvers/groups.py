@@ -38,7 +38,8 @@ class Groups(NamedTuple):
 
 
 def new_groups(train: TrainingSet, responses: int, *, is_exact: bool) -> Groups:
-    p, n = len(train.means) - 1, len(train.weights)
+    p = len(train.means) - 1
+    n = len(train.weights)
     room = min(p, 2 * n, _LARGEST_BLOCK) if len(train.data) else 0
     return Groups(
         is_exact=is_exact,
@@ -74,7 +75,8 @@ def _group_step(pulls: Floats, norm: float, l1: float, l2: float, lower: float, 
     for c in range(len(pulls)):
         is_clipped |= not lower <= pulls[c] * shrink <= upper
     if is_clipped and l1:
-        low, high = 0.0, shrink
+        low = 0.0
+        high = shrink
         for _ in range(_BISECTIONS):
             shrink = (low + high) / 2
             if shrink * (norm + l2 + l1 / _clipped_length(pulls, shrink, lower, upper)) < 1:
@@ -88,13 +90,16 @@ def _group_step(pulls: Floats, norm: float, l1: float, l2: float, lower: float, 
 @subkernel
 def _sweep(train: TrainingSet, model: Model, state: Groups, columns: Ints, count: int, l1: float, l2: float) -> float:
     """Step each of ``columns`` in turn, and return the largest squared step of any one coefficient."""
-    theta, proposal, tally = model.theta, state.proposal, state.tally
+    theta = model.theta
+    proposal = state.proposal
+    tally = state.tally
     responses = len(theta)
     model.tally.passes += 1 if state.is_exact else responses  # as R counts them
     largest = 0.0
     for visit in range(count):
         j = columns[visit]
-        norm, factor = train.norms[j], model.penalty.factors[j]
+        norm = train.norms[j]
+        factor = model.penalty.factors[j]
         squares = 0.0
         for c in range(responses):
             if tally.in_block:
@@ -141,7 +146,8 @@ def _place_candidates(train: TrainingSet, model: Model, state: Groups) -> None:
 
 @subkernel
 def _curvature_bound(model: Model) -> float:
-    weights, largest = model.rows.weights, 0.0
+    weights = model.rows.weights
+    largest = 0.0
     for c in range(len(model.theta)):
         curvatures = model.rows.curvatures[c]
         for i in range(len(weights)):
@@ -154,7 +160,8 @@ def _curvature_bound(model: Model) -> float:
 def _start_quadratic(train: TrainingSet, model: Model, state: Groups, bound: float) -> None:
     """Find the residuals and gradients. The columns are centred, so each intercept needs only this one step."""
     for c in range(len(model.theta)):
-        pulls, residual = model.rows.pulls[c], state.residuals[c]
+        pulls = model.rows.pulls[c]
+        residual = state.residuals[c]
         level = 0.0
         if model.traits.has_intercept:
             for i in range(len(pulls)):
@@ -163,8 +170,18 @@ def _start_quadratic(train: TrainingSet, model: Model, state: Groups, bound: flo
         for i in range(len(pulls)):
             residual[i] = (pulls[i] - level * train.weights[i]) / bound
         state.shifts[c] = 0.0
-        if state.tally.in_block:
-            correlate(train, residual, state.column, state.tally.placed, state.gradients[c])
+        if not state.tally.in_block:
+            continue
+        gradients = state.gradients[c]
+        placed = state.tally.placed
+        if state.is_exact or c < len(model.theta) - 1:
+            correlate(train, residual, state.column, placed, gradients)
+            continue
+        # The classes' gradients sum to 0, which spares the last one a pass over the data.
+        for place in range(placed):
+            gradients[place] = 0.0
+        for other in range(c):
+            blas.add(state.gradients[other], -1.0, gradients, placed)
 
 
 def improve(state: Groups, train: TrainingSet, model: Model, rules: Rules, l1: float, l2: float) -> float:

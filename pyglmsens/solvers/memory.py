@@ -14,7 +14,8 @@ Tally: TypeAlias = Any
 LANES = 8  # doubles in a cache line
 # The system zeroes fresh pages on first touch, which can take as long as solving on them. So the memory of large
 # matrices is kept for later ones, up to a limit.
-_SMALLEST_KEPT, _MOST_KEPT_BYTES = 2**14, 256_000_000
+_SMALLEST_KEPT = 2**14
+_MOST_KEPT_BYTES = 256_000_000
 _spare: dict[int, Floats] = {}  # oldest first. Each use is one dictionary operation, so threads need no lock
 
 

@@ -136,7 +136,8 @@ def drop_anchor(model: Model) -> None:
 @subkernel
 def add_move(train: TrainingSet, model: Model, c: int, times: float) -> None:
     """Add to response c's linear predictor a multiple of its coefficients' move from the anchor."""
-    count, level = 0, 0.0
+    count = 0
+    level = 0.0
     for place in range(model.tally.active):
         j = model.active[place]
         slope = times * (model.theta[c, j] - model.anchor[c, j]) * train.factors[j]
@@ -187,7 +188,8 @@ def _list_outside(train: TrainingSet, screen: Screen, model: Model, level: float
         return count
     n = len(train.weights)
     for c in range(len(model.theta)):
-        pulls, scaled = model.rows.pulls[c], model.scaled_pulls[0, c * n :]
+        pulls = model.rows.pulls[c]
+        scaled = model.scaled_pulls[0, c * n :]
         for i in range(n):
             scaled[i] = pulls[i] / train.weights[i] if train.weights[i] else 0.0
     return columns_in_doubt(train, screen, model.scaled_pulls[0], model.scaled_pulls[1], level)
@@ -200,7 +202,8 @@ def search_outside(train: TrainingSet, screen: Screen, model: Model, level: floa
     for c in range(len(model.theta)):
         correlate(train, model.rows.pulls[c], screen.found, count, train.scratch)
         for k in range(count):
-            j, size = screen.found[k], abs(train.scratch[k])
+            j = screen.found[k]
+            size = abs(train.scratch[k])
             so_far = screen.gradients[j] if c else 0.0
             screen.gradients[j] = math.sqrt(so_far**2 + size**2) if model.traits.grouped else max(so_far, size)
 
@@ -208,7 +211,8 @@ def search_outside(train: TrainingSet, screen: Screen, model: Model, level: floa
 @subkernel
 def admit(train: TrainingSet, screen: Screen, model: Model, level: float) -> bool:
     """Make candidates of the columns last found whose gradient exceeds the level. Tell whether there were any."""
-    tally, added = model.tally, 0
+    tally = model.tally
+    added = 0
     for k in range(tally.found):
         j = screen.found[k]
         if screen.bars[j] < math.inf and screen.gradients[j] > level * screen.bars[j]:
@@ -216,7 +220,8 @@ def admit(train: TrainingSet, screen: Screen, model: Model, level: float) -> boo
             model.listed[added] = j
             added += 1
     # Both lists are in column order, so they merge from the far end.
-    old, new = tally.candidates, added
+    old = tally.candidates
+    new = added
     while new:
         if old and model.candidates[old - 1] > model.listed[new - 1]:
             old -= 1

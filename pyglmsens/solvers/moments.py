@@ -37,7 +37,8 @@ def gather(flat: Floats, row_step: int, column_step: int, rows: Ints, first: int
     for top in range(0, len(rows), height):
         tile = rows[top : top + height]
         for j in range(first, last):
-            source, target = flat[j * column_step :], out[j, top:]
+            source = flat[j * column_step :]
+            target = out[j, top:]
             for i in range(len(tile)):
                 target[i] = source[tile[i] * row_step]
 
@@ -46,12 +47,14 @@ def gather(flat: Floats, row_step: int, column_step: int, rows: Ints, first: int
 def _recomputed(z: Floats, weights: Floats, start: int, stop: int, centre: float) -> tuple[float, float]:
     """Return the mean and variance outside ``start:stop`` by two passes. A constant's variance is exactly 0."""
     total = weighted = squares = 0.0
-    low, high = math.inf, -math.inf
+    low = math.inf
+    high = -math.inf
     for i in range(len(weights)):
         if weights[i] > 0 and not start <= i < stop:
             total += weights[i]
             weighted += weights[i] * z[i]
-            low, high = min(low, z[i]), max(high, z[i])
+            low = min(low, z[i])
+            high = max(high, z[i])
     mean = weighted / total
     if high - low <= ROUNDING * max(abs(centre), abs(centre + mean)):
         return mean, 0.0
@@ -66,7 +69,8 @@ def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, la
     """Centre and scale rows ``first`` to ``last`` of ``data`` in place, and describe them in each training set."""
     weights, starts, stops, shares = folds
     centres, units, means, variances, delicate = out
-    n, everything = len(weights), len(starts) - 1
+    n = len(weights)
+    everything = len(starts) - 1
     for j in range(first, last):
         z = data[j]
         centre = size = 0.0
@@ -76,7 +80,8 @@ def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, la
         # A power of two changes no digit, and keeps squares within range.
         units[j] = math.ldexp(1.0, math.frexp(size)[1])
         centres[j] = centre if centred else 0.0
-        shift, shrink = centres[j], 1.0 / units[j]
+        shift = centres[j]
+        shrink = 1.0 / units[j]
         for i in range(n):
             z[i] = (z[i] - shift) * shrink
         for i in range(n, len(z)):
@@ -85,7 +90,8 @@ def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, la
         for f in range(everything + 1):
             # The last set holds nothing out; without folds, its pass supplies the totals.
             start, stop = (starts[f], stops[f]) if everything else (0, n)
-            part, part_weights = z[start:], weights[start:]
+            part = z[start:]
+            part_weights = weights[start:]
             held = held_squares = 0.0
             for i in range(stop - start):
                 held += part_weights[i] * part[i]
@@ -99,7 +105,8 @@ def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, la
             delicate[f, j] = variance * shares[f] <= _SAFE_SHARE * total_squares or variance <= ROUNDING**2
             if delicate[f, j]:
                 mean, variance = _recomputed(z, weights, starts[f], stops[f], shift * shrink)
-            means[f, j], variances[f, j] = mean, variance
+            means[f, j] = mean
+            variances[f, j] = variance
 
 
 @kernel
@@ -109,7 +116,8 @@ def accumulate(source: Floats, sign: float, target: Floats, mirror: bool) -> Non
     for top in range(0, size, _TILE):
         bottom = min(top + _TILE, size)
         for j in range(top, bottom):
-            row, other = target[j], source[j]
+            row = target[j]
+            other = source[j]
             for k in range(j + 1):
                 row[k] = other[k] + sign * row[k]
         # Mirrored while the rows are still in the cache.

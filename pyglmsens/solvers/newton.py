@@ -86,7 +86,8 @@ def new_newton(train: TrainingSet, rows: Rows, alpha: float) -> Newton:
 @subkernel
 def _find_row(train: TrainingSet, model: Model, state: Newton, j: int) -> float:
     """Put in ``state.work`` the factor's next column, were it for column j. Return its pivot."""
-    size, row = state.tally.size, state.work
+    size = state.tally.size
+    row = state.work
     load_column(train, j, state.vectors[0])
     bend(state.frozen, state.vectors[0], state.vectors[1])
     state.columns[size] = j
@@ -143,8 +144,10 @@ def _find_urges(train: TrainingSet, model: Model, state: Newton, l1: float, l2: 
     correlate(train, model.rows.pulls[0], model.candidates, count, train.scratch)
     waiting = 0
     for k in range(count):
-        j, slope = model.candidates[k], train.scratch[k]
-        value, factor = model.theta[0, j], model.penalty.factors[j]
+        j = model.candidates[k]
+        slope = train.scratch[k]
+        value = model.theta[0, j]
+        factor = model.penalty.factors[j]
         if value:
             urge = slope - factor * (math.copysign(l1, value) + l2 * value)
         else:
@@ -160,17 +163,21 @@ def _find_urges(train: TrainingSet, model: Model, state: Newton, l1: float, l2: 
 @subkernel
 def _free_urged(train: TrainingSet, model: Model, state: Newton, waiting: int) -> None:
     """Free the listed columns, most urged first, unless the free ones will already do their work."""
-    solved, unneeded = state.solved[0], 0
+    solved = state.solved[0]
+    unneeded = 0
     while unneeded < _PATIENCE and state.tally.size < len(state.factor) and not model.stop[0]:
         # Within the slack the first column wins, so that rounding does not choose between aliases.
-        pick, most = -1, 0.0
+        pick = -1
+        most = 0.0
         for k in range(waiting):
             j = model.listed[k]
             if abs(state.urges[j]) > most + slack(train, model, j):
-                pick, most = j, abs(state.urges[j])
+                pick = j
+                most = abs(state.urges[j])
         if pick < 0:
             return
-        size, urge = state.tally.size, state.urges[pick]
+        size = state.tally.size
+        urge = state.urges[pick]
         state.urges[pick] = 0.0
         pivot = _find_row(train, model, state, pick)
         remaining = urge - blas.dot(state.work, solved, size)
@@ -196,18 +203,24 @@ def _hold(state: Newton, gone: int) -> None:
 @subkernel
 def _take_step(model: Model, state: Newton) -> None:
     """Move to the quadratic's optimum over the free columns, holding each that reaches the end of its range."""
-    theta, solved, direction = model.theta[0], state.solved[0], state.work
+    theta = model.theta[0]
+    solved = state.solved[0]
+    direction = state.work
     while not model.stop[0]:
         size = state.tally.size
         for k in range(size):
             direction[k] = solved[k]
         cholesky.backward_solve(state.factor, direction, size)
-        reach, blocker, end = 1.0, -1, 0.0
+        reach = 1.0
+        blocker = -1
+        end = 0.0
         for k in range(size):
             limit = state.upper[k] if direction[k] > 0 else state.lower[k]
             share = (limit - theta[state.columns[k]]) / direction[k]
             if direction[k] and share <= reach:
-                reach, blocker, end = share, k, limit
+                reach = share
+                blocker = k
+                end = limit
         for k in range(size):
             j = state.columns[k]
             moved = max(state.lower[k], min(state.upper[k], theta[j] + reach * direction[k]))
@@ -222,7 +235,8 @@ def _take_step(model: Model, state: Newton) -> None:
 
 def improve(state: Newton, train: TrainingSet, model: Model, rules: Rules, l1: float, l2: float) -> float:
     """Take one step. Return its squared length in the Hessian's metric, or 0 if only rounding error is left."""
-    tally, solved = state.tally, state.solved[0]
+    tally = state.tally
+    solved = state.solved[0]
     model.tally.passes += 1
     if model.tally.rounds == 0:
         tally.last_step = math.inf

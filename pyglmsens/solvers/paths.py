@@ -42,7 +42,8 @@ class Path:
 
     def record(self, first: int, columns: Ints, theta: Floats) -> None:
         """Store solutions (points by ``columns``) from point ``first`` on, and score them."""
-        design, sub = self._design, self.sub
+        design = self._design
+        sub = self.sub
         points = slice(first, first + len(theta))
         self._sizes[points] = len(columns)
         self._columns[points, : len(columns)] = columns
@@ -110,15 +111,18 @@ class ExactPath(Path):
         self._state.penalty[:] = self.sub.usable(factors)
 
     def lambda_max(self) -> float:
-        state, screen = self._state, self._screen
+        state = self._state
+        screen = self._screen
         self.solve(np.full(1, HUGE_LAMBDA * self.sub.y_scale), slice(1))  # fits the unpenalised columns
         found = screen.found[: search(self.sub.train, screen, state.columns, state.theta, state.size[0], 0.0)]
-        sizes, factors = np.abs(screen.gradients[found]), state.penalty[found]
+        sizes = np.abs(screen.gradients[found])
+        factors = state.penalty[found]
         counted = (sizes > GRADIENT_SLACK) & (factors > 0)
         return float((sizes[counted] / factors[counted]).max(initial=0.0)) * self.sub.y_scale
 
     def solve(self, lambdas: Floats, points: slice) -> None:
-        state, y_scale = self._state, self.sub.y_scale
+        state = self._state
+        y_scale = self.sub.y_scale
         out = Solutions(self._sizes[points], self._columns[points], self._thetas[points], self.losses[points])
         levels = lambdas[points] / (y_scale or 1.0)
         self.unconverged += active_set.solve_each(self.sub.train, self._screen, state, levels, self._held_out, out)

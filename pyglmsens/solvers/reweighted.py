@@ -10,7 +10,7 @@ from typing import Any
 
 from numba.extending import overload
 
-from pyglmsens.families.kernels import EVERY_RESPONSE, evaluate
+from pyglmsens.families.kernels import EVERY_GRADIENT, EVERY_RESPONSE, evaluate
 from pyglmsens.runtime.jit import SUBKERNEL_OPTIONS, inlined, kernel, merged, subkernel
 from pyglmsens.solvers.groups import Groups
 from pyglmsens.solvers.groups import improve as improve_groups
@@ -83,7 +83,7 @@ def _evaluate_guarded(train: TrainingSet, model: Model, l1: float, l2: float, ce
 
 @inlined
 def _intercept_move(model: Model) -> float:
-    """Return the squared move of a single response's intercept, weighted by the curvature where it arrived."""
+    """Return the squared move of a single response's intercept, which R weights by the curvature where it arrived."""
     curvature = 0.0
     for value in model.rows.curvatures[0]:
         curvature += value
@@ -93,8 +93,10 @@ def _intercept_move(model: Model) -> float:
 @merged
 def _round(train: TrainingSet, model: Model, inner: Inner, rules: Rules, penalty: float) -> bool:
     """Run one round, and evaluate the family where it ends. Tell whether it hardly moved."""
-    tally, guarded = model.tally, model.traits.guarded
-    l1, l2 = penalty * rules.alpha, penalty * (1 - rules.alpha)
+    tally = model.tally
+    guarded = model.traits.guarded
+    l1 = penalty * rules.alpha
+    l2 = penalty * (1 - rules.alpha)
     ceiling = tally.loss + penalty_cost(model, l1, l2) + _loss_rounding(model) if guarded else math.inf
     drop_anchor(model)
     is_quiet = _improve(inner, train, model, rules, l1, l2) < tally.tolerance
@@ -103,11 +105,11 @@ def _round(train: TrainingSet, model: Model, inner: Inner, rules: Rules, penalty
         return False
     if guarded:
         _evaluate_guarded(train, model, l1, l2, ceiling)
-    elif is_quiet or model.traits.grouped:
+    elif is_quiet:
         tally.loss = evaluate(model.rows, EVERY_RESPONSE)
     else:
-        evaluate(model.rows, 0)  # all that the next round starts from
-    if len(model.theta) == 1:
+        evaluate(model.rows, EVERY_GRADIENT if model.traits.grouped else 0)  # all that the next round starts from
+    if len(model.theta) == 1 and not guarded:
         return is_quiet and _intercept_move(model) < tally.tolerance
     return is_quiet
 
@@ -145,7 +147,9 @@ def _lambda_max(train: TrainingSet, screen: Screen, model: Model, rules: Rules) 
 @subkernel
 def _write_down(model: Model, trace: Trace, k: int) -> int:
     """Store the intercepts and then each active column's coefficients as point k. Count the columns in use."""
-    tally, responses, out = model.tally, len(model.theta), trace.coefficients[k]
+    tally = model.tally
+    responses = len(model.theta)
+    out = trace.coefficients[k]
     nonzero = 0
     for c in range(responses):
         out[c] = model.theta[c, -1]
@@ -169,7 +173,9 @@ def follow_path(
     Return the number of points solved and why the path ended. After ``HUGE_LAMBDA``, the previous lambda counts as
     the smallest that selects no penalised column. This can be called again with smaller lambdas.
     """
-    tally, lambdas, automatic = model.tally, trace.lambdas, rules.step > 0
+    tally = model.tally
+    lambdas = trace.lambdas
+    automatic = rules.step > 0
     for k in range(len(lambdas)):
         if automatic:
             lambdas[k] = tally.previous_lambda * rules.step if k else HUGE_LAMBDA

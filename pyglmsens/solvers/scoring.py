@@ -15,7 +15,8 @@ def judge(design: Design, sub: Subproblem, eta: Floats, cv: CVOptions) -> tuple[
 
     Return those of the held-out rows as R reports them, and their losses: a column for the fold, or one for each row.
     """
-    measure, rows = cv.measure, rows_to_predict(design, sub, cv)
+    measure = cv.measure
+    rows = rows_to_predict(design, sub, cv)
     if design.problem.family.n_responses is None:
         eta = eta[:, 0]
     reported = scored = eta if design.offset is None else eta + design.offset[rows].T

@@ -48,7 +48,8 @@ def new_screen(train: TrainingSet, responses: int = 1) -> Screen:
 @subkernel
 def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, width: int, out: Floats) -> None:
     """Combine the response's row and those of ``columns`` as the residual does, after ``raw_slopes``."""
-    y, factor = rows[len(train.means) - 1], train.factors[-1]
+    y = rows[len(train.means) - 1]
+    factor = train.factors[-1]
     for i in range(width):
         out[i] = y[i] * factor
     blas.add_rows(rows, columns, train.scratch, count, 0, width, out)
@@ -56,7 +57,10 @@ def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, width:
 
 @subkernel
 def _gradients_from_gram(train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int) -> int:
-    p, dense, found, width = len(train.means) - 1, screen.dense, screen.found, train.surplus.shape[1]
+    p = len(train.means) - 1
+    dense = screen.dense
+    found = screen.found
+    width = train.surplus.shape[1]
     outside = 0
     for j in range(p):
         found[outside] = j
@@ -101,7 +105,8 @@ def columns_in_doubt(train: TrainingSet, screen: Screen, residual: Floats, weigh
         ratio = overlap / length if length > 0 else 0.0
         for i in range(n):
             rest += weights[i] * (residual[i] - ratio * earlier[i]) ** 2
-        screen.ratios[t], screen.distances[t] = abs(ratio), math.sqrt(rest)
+        screen.ratios[t] = abs(ratio)
+        screen.distances[t] = math.sqrt(rest)
     screen.distances[now] = math.inf
     screen.searches[0] += 1
     doubtful = 0

@@ -30,10 +30,12 @@ class Solved:
     status: int = SOLVED
 
     def as_path(self, design: Design, relaxed: "Solved | None" = None) -> GlmnetPath:
-        problem, family = design.problem, design.problem.family
+        problem = design.problem
+        family = design.problem.family
         a0, beta = self.sub.coefficients(self.columns, self.effects, self.levels)
         if family.n_responses is None:
-            a0, beta = a0[0], beta[0]
+            a0 = a0[0]
+            beta = beta[0]
         return GlmnetPath(
             lambdas=self.lambdas,
             a0=a0 if family.has_intercept else np.zeros_like(a0),

@@ -17,7 +17,7 @@ from pyglmsens.solvers import blas, memory
 from pyglmsens.solvers.model import Model, activate, active_or_intercept, add_move, intercept_of, may_go_on, slack
 from pyglmsens.solvers.rules import SOLVED, Rules, step
 from pyglmsens.solvers.training import TrainingSet, weighted_products
-from pyglmsens.solvers.working import Residual, gradient, measure, new_residual, reset, subtract
+from pyglmsens.solvers.working import Residual, gradient, moments, new_residual, reset, subtract
 
 _LARGEST_BLOCK = 500
 _COLUMNS_PER_SWEEP = 8  # the products of this many columns take as long to find as one sweep of them
@@ -64,7 +64,9 @@ def _curvature(train: TrainingSet, model: Model, state: Sweeps, j: int) -> float
 @inlined
 def _step(train: TrainingSet, model: Model, state: Sweeps, c: int, j: int, slope: float, l1: float, l2: float) -> float:
     """Move one coefficient to its minimiser, given its gradient. Return the change."""
-    old, factor, norm = model.theta[c, j], model.penalty.factors[j], _curvature(train, model, state, j)
+    old = model.theta[c, j]
+    factor = model.penalty.factors[j]
+    norm = _curvature(train, model, state, j)
     if not norm + l2 * factor > 0:
         return 0.0  # every row where the column varies is predicted with certainty
     new = step(slope + norm * old, norm, l1 * factor, l2 * factor, model.penalty.lower[j], model.penalty.upper[j])
@@ -78,24 +80,28 @@ def _sweep(
 ) -> float:
     """Step each of ``columns`` in turn and then the intercept, on the residual. Return the largest squared step."""
     model.tally.passes += 1
-    largest = 0.0
+    ones = intercept_of(model)
+    largest = change = 0.0
+    last = ones
     for visit in range(count + model.traits.has_intercept):
-        j = columns[visit] if visit < count else intercept_of(model)
-        is_zero = model.theta[c, j] == 0
-        if state.norms[j] == _UNKNOWN and not is_zero:
-            slope, state.sums[j], state.norms[j] = measure(train, state.residual, j)
+        j = columns[visit] if visit < count else ones
+        if change:
+            slope = subtract(train, state.residual, last, change, state.sums[last], j)
         else:
             slope = gradient(train, state.residual, j)
+        last = j
+        change = 0.0
         # An alias of an active column sits exactly on its threshold, and rounding must not let it in.
-        if is_zero and abs(slope) <= l1 * model.penalty.factors[j] + slack(train, model, j):
+        if model.theta[c, j] == 0 and abs(slope) <= l1 * model.penalty.factors[j] + slack(train, model, j):
             continue
         if state.norms[j] == _UNKNOWN:
-            _, state.sums[j], state.norms[j] = measure(train, state.residual, j)
+            state.sums[j], state.norms[j] = moments(train, state.residual, j)
         change = _step(train, model, state, c, j, slope, l1, l2)
         if change:
             activate(model, j)
-            subtract(train, state.residual, j, change, state.sums[j])
             largest = max(largest, _curvature(train, model, state, j) * change * change)
+    if change:
+        subtract(train, state.residual, last, change, state.sums[last], last)
     return largest
 
 
@@ -105,10 +111,12 @@ def _converge_in_block(
 ) -> None:
     """Sweep the active columns through their products with each other, at a cost that does not grow with the rows."""
     size = model.tally.active + model.traits.has_intercept
-    columns, gradients = model.listed, state.block_gradients
+    columns = model.listed
+    gradients = state.block_gradients
     for place in range(size):
         j = columns[place] = active_or_intercept(model, place)
-        gradients[place], state.sums[j], state.norms[j] = measure(train, state.residual, j)
+        state.sums[j], state.norms[j] = moments(train, state.residual, j)
+        gradients[place] = gradient(train, state.residual, j)
         state.block_start[place] = model.theta[c, j]
     weighted_products(train, columns, size, state.residual.weights, state.block)
     largest = math.inf
@@ -123,7 +131,7 @@ def _converge_in_block(
                 largest = max(largest, _curvature(train, model, state, j) * change * change)
     for place in range(size):
         j = columns[place]
-        subtract(train, state.residual, j, model.theta[c, j] - state.block_start[place], state.sums[j])
+        subtract(train, state.residual, j, model.theta[c, j] - state.block_start[place], state.sums[j], j)
 
 
 @merged
@@ -131,7 +139,8 @@ def _converge_active(
     train: TrainingSet, model: Model, state: Sweeps, rules: Rules, c: int, l1: float, l2: float
 ) -> None:
     """Sweep the active columns until a sweep is quiet."""
-    active, tolerance = model.tally.active, model.tally.tolerance
+    active = model.tally.active
+    tolerance = model.tally.tolerance
     last = math.inf
     while may_go_on(model, rules):
         largest = _sweep(train, model, state, c, model.active, active, l1, l2)
@@ -147,9 +156,9 @@ def _converge_active(
 
 @subkernel
 def _largest_move(train: TrainingSet, model: Model, state: Sweeps, c: int) -> float:
-    """Return the largest squared move from the anchor. With one response, the caller judges the intercept's."""
+    """Return the largest squared move from the anchor. R judges a single intercept's only after reweighting."""
     largest = 0.0
-    for place in range(model.tally.active + (len(model.theta) > 1)):
+    for place in range(model.tally.active + (len(model.theta) > 1 or model.traits.guarded)):
         j = active_or_intercept(model, place)
         move = model.theta[c, j] - model.anchor[c, j]
         if move:
@@ -196,7 +205,8 @@ def _balance_classes(model: Model, state: Sweeps, alpha: float) -> None:
 
 def improve(state: Sweeps, train: TrainingSet, model: Model, rules: Rules, l1: float, l2: float) -> float:
     """Solve each response's quadratic in turn. Return the largest squared move."""
-    tally, moved = model.tally, 0.0
+    tally = model.tally
+    moved = 0.0
     for c in range(len(model.theta)):
         if c:
             evaluate(model.rows, c)

@@ -72,7 +72,8 @@ def combine_stored(
 @subkernel
 def load_column(train: TrainingSet, j: int, out: Floats) -> None:
     """Write out column j, centred and scaled."""
-    mean, factor = train.means[j], train.factors[j]
+    mean = train.means[j]
+    factor = train.factors[j]
     if len(train.data):
         column = train.data[j]
         for i in range(len(out)):
@@ -128,7 +129,9 @@ def add_column(train: TrainingSet, j: int, amount: float, weighted: Floats) -> f
 
     Centring a sparse column would touch every row, so return the multiple of the weights that is still to be added.
     """
-    weights, mean, factor = train.weights, train.means[j], amount * train.factors[j]
+    weights = train.weights
+    mean = train.means[j]
+    factor = amount * train.factors[j]
     if len(train.data):
         column = train.data[j]
         for i in range(len(weighted)):
@@ -144,7 +147,9 @@ def add_column(train: TrainingSet, j: int, amount: float, weighted: Floats) -> f
 def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats) -> None:
     """Set ``out[k]`` to the weighted product of column j and ``columns[k]``."""
     if len(train.gram):
-        row, mean, factor = train.gram[j], train.means[j], train.factors[j]
+        row = train.gram[j]
+        mean = train.means[j]
+        factor = train.factors[j]
         blas.dot_rows(train.surplus, columns, count, train.surplus[j], train.surplus.shape[1], out)
         for k in range(count):
             other = columns[k]
@@ -171,7 +176,8 @@ def raw_slopes(train: TrainingSet, columns: Ints, theta: Floats, count: int) -> 
 @subkernel
 def find_residual(train: TrainingSet, columns: Ints, theta: Floats, count: int, start: int, stop: int) -> None:
     """Set rows ``start:stop`` of ``train.residual`` for coefficients ``theta`` on ``columns``."""
-    mean, part = raw_slopes(train, columns, theta, count), train.residual[start:]
+    mean = raw_slopes(train, columns, theta, count)
+    part = train.residual[start:]
     for i in range(stop - start):
         part[i] = train.response[start + i] * train.factors[-1] - mean
     combine_stored(train, columns, train.scratch, count, start, stop, train.residual)

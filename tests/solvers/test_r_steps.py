@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import pyglmsens as gs
+from validation.benchmarks import real_data
+
+pytestmark = pytest.mark.live_r
+
+
+@pytest.mark.parametrize("variant", real_data.VARIANTS)
+@pytest.mark.parametrize(
+    ("shape", "option"), [("wide", "plain"), ("tall", "weights"), ("tall", "factors"), ("tall", "sparse")]
+)
+def test_default_fits_take_the_steps_of_r(variant, shape, option):
+    found = real_data.compare(real_data.simulated_case(variant, shape, option))
+    assert found.holds, found
+
+
+@pytest.mark.parametrize("variant", ["binomial", "poisson", "multinomial"])
+@pytest.mark.parametrize("option", ["offset", "limits", "ridge", "raw"])
+def test_options_change_the_steps_as_in_r(variant, option):
+    found = real_data.compare(real_data.simulated_case(variant, "tall", option))
+    assert found.holds, found
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
+def test_separated_classes_meet_the_bounds_that_r_puts_on_probabilities(classes):
+    random = np.random.RandomState(0)
+    X = random.normal(size=(70, 5))
+    y = X[:, :classes].argmax(axis=1)
+    options = {"family": "binomial" if classes == 2 else "multinomial", "nlambda": 8, "lambda_min_ratio": 0.002}
+    ours, theirs = (gs.glmnet(X, y, backend=backend, **options) for backend in ("native", "r"))
+    assert ours.predict(X, type="response").min() < 1e-12
+    assert ours.npasses == theirs.npasses
+    assert_allclose(ours.beta, theirs.beta, rtol=0, atol=1e-9)
