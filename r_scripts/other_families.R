@@ -129,7 +129,7 @@ link_set <- function(x, y, weights, offset, factors, family) {
 
 #' glmnet's guesses at a training set's solutions, with a row for each column of its z.
 link_guesses <- function(set, lambda) {
-  if (set$largest_lambda == 0) return(matrix(0, ncol(set$z), 0))
+  if (set$largest_lambda == 0 || lambda[1] == 0) return(matrix(0, ncol(set$z), 0))
   settings <- c(family_arguments(set$family), list(weights = set$shares * nrow(set$z), offset = set$offset, maxit = 500))
   guesses <- glmnet_guesses(set$z[, set$slopes, drop = FALSE], set$y, lambda, set$factors[set$slopes], settings)
   if (set$family == "cox") guesses[-1, , drop = FALSE] else guesses
@@ -142,7 +142,8 @@ next_solution <- function(set, lambda, k) {
   if (k <= ncol(set$guesses) && isTRUE(objective(set, set$guesses[, k], penalty) < objective(set, guess, penalty))) {
     guess <- set$guesses[, k]
   }
-  b <- if (lambda[k] >= set$largest_lambda) set$b else newton(set, guess, penalty)
+  # A grid of only 0 means that nothing enters on all rows. Nothing then enters a training set either.
+  b <- if (lambda[k] >= set$largest_lambda || lambda[k] == 0) set$b else newton(set, guess, penalty)
   if (is.null(b)) return(NULL)
   beta <- replace(numeric(length(set$scales)), set$kept, b[set$slopes] / set$scales[set$kept])
   set$b <- b

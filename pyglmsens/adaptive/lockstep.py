@@ -13,7 +13,7 @@ from pyglmsens.base.errors import ConvergenceWarning, warn
 from pyglmsens.problem.problem import Problem
 from pyglmsens.results.cv import CVResult, first_least, mean_and_error
 from pyglmsens.runtime.workers import Workers
-from pyglmsens.solvers.design import Design
+from pyglmsens.solvers.design import Design, Subproblem
 from pyglmsens.solvers.grams import cheapest_grams
 from pyglmsens.solvers.paths import ExactPath, Path, ReweightedPath
 
@@ -63,14 +63,20 @@ class Lockstep:
     def new_paths(self, length: int = grid.LENGTH, ridge: float = 0.0) -> list[ExactPath]:
         return [ExactPath(self.design, sub, length, self.workers.stop, ridge) for sub in self.subs]
 
+    def _reweighted_paths(self, factors: Sequence[Floats]) -> list[Path]:
+        def start(pair: tuple[Subproblem, Floats]) -> Path:
+            return ReweightedPath(self.design, pair[0], grid.LENGTH_WITH_LINK, self.workers.stop, pair[1])
+
+        return self.workers.map(start, zip(self.subs, factors, strict=True))
+
     def lasso_paths(self, factors: Sequence[Floats]) -> list[Path]:
         """Start a weighted Lasso in the problem's family, with each training set's own penalty factors."""
         if not self.problem.family.is_least_squares:
-            pairs = zip(self.subs, factors, strict=True)
-            return self.workers.map(
-                lambda pair: ReweightedPath(self.design, pair[0], grid.LENGTH_WITH_LINK, self.workers.stop, pair[1]),
-                pairs,
-            )
+            reweighted = self._reweighted_paths(factors)
+            if reweighted[-1].lambda_max() > 0:
+                return reweighted
+            # Nothing can enter on all rows, so the only lambda is 0, at which a training set may have no optimum.
+            return self._reweighted_paths([np.where(own > 0, np.inf, 0.0) for own in factors])
         paths = self.new_paths()
         for path, own in zip(paths, factors, strict=True):
             path.penalise(own)

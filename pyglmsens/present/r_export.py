@@ -28,7 +28,9 @@ from pyglmsens.surrogate.search.ranking import SearchedRanking
 from pyglmsens.verify import tolerances
 from pyglmsens.verify.compare_glmnet import comparable_options, precision_for
 from pyglmsens.verify.distances import Yardstick
+from pyglmsens.verify.other_steps import first_separated
 from pyglmsens.verify.studies import parts_beyond_r
+from pyglmsens.verify.tolerances import after_other_steps
 from pyglmsens.verify.validation import Validation
 
 Replayable = GlmnetPath | CVResult | AdaptiveFit | Ranking
@@ -139,13 +141,14 @@ def _add_glmnet(folder: _Folder, result: GlmnetPath | CVResult) -> None:
     folder.files["expected_path.csv"] = _csv(**curve, **_by_lambda(path))
     if path.relaxed:
         folder.files["expected_refits.csv"] = _csv(**_by_lambda(path.relaxed))
+    is_separated = first_separated(problem, result.task.options, path) is not None
     folder.add_step(
         "glmnet",
         arguments=folder.spelt(settings),
         task=result.task,
         plan=cv.task.plan if cv and cv.task else None,
         errors_are_squares=problem.family.is_least_squares and cv is not None and cv.measure.key != "mae",
-        precision=precision_for(problem, path),
+        precision=after_other_steps(result.task.options.thresh) if is_separated else precision_for(result.task),
     )
 
 

@@ -18,6 +18,7 @@ from pyglmsens.problem.folds import FoldPlan
 from pyglmsens.r import arguments
 from pyglmsens.results.cv import CVResult
 from pyglmsens.verify import tolerances
+from pyglmsens.verify.other_steps import WHOLE_PATH, WITH_ALIASES
 from pyglmsens.verify.validation import Validation, measure_in_words
 
 _DIGITS = 7
@@ -117,7 +118,7 @@ def _pictures(result: Validation) -> list[Picture]:
     def limits(name: str) -> pd.Series:
         """Return the tolerances of the checks that are of the fits shown."""
         tolerance = result.checks.tolerance
-        prefixes = [f"{name} with aliases: ", f"{name}: "]
+        prefixes = [f"{name} {WITH_ALIASES}: ", f"{name} {WHOLE_PATH}: ", f"{name}: "]
         prefix = next(prefix for prefix in prefixes if tolerance.index.str.startswith(prefix).any())
         return tolerance[tolerance.index.str.startswith(prefix)].rename(lambda check: check.removeprefix(prefix))
 

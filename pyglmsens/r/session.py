@@ -139,7 +139,7 @@ def call(function: str, arguments: dict[str, Any]) -> Any:
         raise KeyboardInterrupt
     for message in outcome["warnings"]:
         # glmnet's warnings have no class, so here their words are all there is to go by.
-        ran_out = "Convergence" in message or "pmax" in message
+        ran_out = "converge" in message.lower() or "pmax" in message
         warn(f"R: {' '.join(message.split())}", ConvergenceWarning if ran_out else FitWarning)
     if "error" in outcome:
         raise RError(f"R: {outcome['error'][0]}")

@@ -30,6 +30,7 @@ class Pair:
     r_drew_folds: bool  # what R was handed is not checked, since that check could not fail
     r_found_lambdas: bool = True
     r_stopped: str = ""  # R's warning, if it did not converge
+    most: int | None = None  # lambdas to compare
 
     @cached_property
     def yardstick(self) -> Yardstick:
@@ -38,7 +39,7 @@ class Pair:
     @property
     def shared(self) -> int:
         """How many lambdas both sides reached."""
-        count = min(len(self.ours.lambdas), len(self.theirs.lambdas))
+        count = min(len(self.ours.lambdas[: self.most]), len(self.theirs.lambdas))
         return 0 if self.r_stopped and count < _SHORTEST_STOPPED_PATH else count
 
     @property
@@ -144,7 +145,7 @@ def _fit_checks(pair: Pair) -> list[Check]:
     return [coefficients, supports]
 
 
-def _prediction_check(pair: Pair) -> Check:
+def prediction_check(pair: Pair) -> Check:
     ours, theirs = (predictions[..., : pair.converged] for predictions in pair.predictions)
     return Check(
         name=f"{pair.name}: held-out predictions",
@@ -220,7 +221,7 @@ def lambda_min_check(pair: Pair) -> Check:
     return _choice_check(pair, "lambda.min", ours, theirs, gaps)
 
 
-def lambda_1se_check(pair: Pair) -> Check:
+def _lambda_1se_check(pair: Pair) -> Check:
     """The gap is that between the error at the earlier choice and the limit that it must not pass."""
     ours, theirs = pair.ours.index_1se, pair.theirs.index_1se
     gaps = []
@@ -260,7 +261,7 @@ def path_checks(pair: Pair, *more: Check) -> list[Check]:
     checks = [
         *_setup_checks(pair),
         *_fit_checks(pair),
-        _prediction_check(pair),
+        prediction_check(pair),
         *curve_checks(pair),
         _length_check(pair),
         *_relaxed_checks(pair),
@@ -268,6 +269,10 @@ def path_checks(pair: Pair, *more: Check) -> list[Check]:
         *more,
     ]
     return _with_convergence(pair, checks) if pair.r_stopped else checks
+
+
+def glmnet_checks(pair: Pair) -> list[Check]:
+    return path_checks(pair, _lambda_1se_check(pair))
 
 
 def with_blame(checks: list[Check], ours: float, theirs: float) -> list[Check]:

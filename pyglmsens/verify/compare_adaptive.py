@@ -17,19 +17,16 @@ from pyglmsens.adaptive.paper import PAPER
 from pyglmsens.adaptive.task import AdaptiveTask
 from pyglmsens.adaptive.tuning import Coefficients
 from pyglmsens.adaptive.weights import first_factors, given_factors, plain_second_factors, second_factors
+from pyglmsens.base.arrays import Floats
 from pyglmsens.problem.options import check_path_options
 from pyglmsens.problem.problem import Problem
-from pyglmsens.verify import agreement, aliases, sides, ties
+from pyglmsens.verify import agreement, other_steps, sides, ties
 from pyglmsens.verify.agreement import Pair
 from pyglmsens.verify.optimality import Solutions, solutions_of, strengths_of
 from pyglmsens.verify.sides import Both
 from pyglmsens.verify.tolerances import AT_SAME_OPTIMUM, BY_SAME_STEPS, EXACT, OPTIMUM, SAME_OPTIMUM, TIE
 from pyglmsens.verify.verdict import Check, Findings, Subject, any_failed, in_doubt
 
-_SEVERAL = (
-    "The Lasso has several solutions on these runs, as is common in small designs with few levels. Both sides found "
-    "one, with the same objective and fitted values, but they lead to different choices."
-)
 _OTHER_WEIGHTS = "The first stages chose different lambdas, so the second stages have different weights."
 
 
@@ -65,6 +62,13 @@ def _stage_checks(first: Pair, second: Pair) -> tuple[list[Check], list[Check]]:
     return earlier, later
 
 
+def _strengths(problem: Problem, factors: Floats, lambdas: Floats) -> Floats:
+    """In a family with a link, a grid of only 0 means that no penalised column enters any fit."""
+    if lambdas[0] == 0 and not problem.family.is_least_squares:
+        factors = np.where(factors > 0, np.inf, 0.0)
+    return strengths_of(factors, lambdas)
+
+
 def _as_solutions(
     task: AdaptiveTask, fit: AdaptiveFit, problem: Problem, first: Coefficients, second: Coefficients
 ) -> tuple[Solutions, Solutions]:
@@ -77,8 +81,8 @@ def _as_solutions(
         earlier = strengths_of(given_factors(problem), unit * fit.initial.lambdas)
         later = strengths_of(factors, unit * fit.cv.lambdas)
     else:
-        earlier = strengths_of(first_factors(problem), fit.initial.lambdas)
-        later = strengths_of(second_factors(problem, effects[:, fit.initial.index_min], gamma), fit.cv.lambdas)
+        earlier = _strengths(problem, first_factors(problem), fit.initial.lambdas)
+        later = _strengths(problem, second_factors(problem, effects[:, fit.initial.index_min], gamma), fit.cv.lambdas)
     options = check_path_options(problem)
     return solutions_of(problem, options, earlier, *first), solutions_of(problem, options, later, *second)
 
@@ -136,7 +140,7 @@ def _with_several_solutions(checks: list[Check]) -> Findings:
     rests_on_it = (Subject.HELD_OUT, Subject.LENGTH)
     kept = [check for check in checks if not any_failed([check], *rests_on_it)]
     left_out = ["the adaptive Lasso's held-out errors, which depend on a choice among equally good solutions"]
-    return Findings(in_doubt(kept, _SEVERAL), left_out if len(kept) < len(checks) else [])
+    return Findings(in_doubt(kept, ties.SEVERAL), left_out if len(kept) < len(checks) else [])
 
 
 def _traced(task: AdaptiveTask, runs: Both[AdaptiveFit], stages: Sequence[list[Check]]) -> Findings:
@@ -188,11 +192,11 @@ def _recipe_findings(task: AdaptiveTask, runs: Both[AdaptiveFit], n_jobs: int | 
     first, second = _pairs(task, runs)
     earlier, later = _stage_checks(first, second)
     options = check_path_options(task.given).with_factors(given_factors(task.given))
-    findings = aliases.allowing_for_aliases(first, options, earlier, strict_checks_on)
+    findings = other_steps.allowing_for_aliases(first, options, earlier, strict_checks_on)
     if findings is None:
         return Findings(earlier + later)
     doubt = "Some columns are aliases, between which glmnet chooses by rounding, so the second stage's weights differ."
-    findings.checks += in_doubt(aliases.renamed(later, second.name), doubt)
+    findings.checks += in_doubt(other_steps.renamed(later, second.name, other_steps.WITH_ALIASES), doubt)
     return findings
 
 

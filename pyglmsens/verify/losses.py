@@ -15,6 +15,27 @@ from pyglmsens.problem.problem import Problem
 _LARGEST_EXPONENT = 600.0
 _STOP, _STATUS, _START, _STRATUM = range(4)
 
+# statsmodels' classes, by R's names.
+_FAMILY_CLASSES = {
+    "gaussian": "Gaussian",
+    "binomial": "Binomial",
+    "poisson": "Poisson",
+    "Gamma": "Gamma",
+    "inverse.gaussian": "InverseGaussian",
+    "negative.binomial": "NegativeBinomial",
+}
+_LINK_CLASSES = {
+    "identity": "Identity",
+    "sqrt": "Sqrt",
+    "inverse": "InversePower",
+    "1/mu^2": "InverseSquared",
+    "log": "Log",
+    "logit": "Logit",
+    "probit": "Probit",
+    "cloglog": "CLogLog",
+    "cauchit": "Cauchy",
+}
+
 
 def _by_response(problem: Problem) -> Floats:
     return np.atleast_2d(problem.y.T)[..., None]
@@ -91,6 +112,20 @@ def _cox(problem: Problem, eta: Floats, weights: Floats) -> tuple[Floats, Floats
     return loss, pulls
 
 
+def _family_object(problem: Problem, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Let statsmodels supply the link, the variance and the deviance."""
+    from statsmodels.genmod import families
+
+    in_r = problem.family.r_arguments()
+    link = getattr(families.links, _LINK_CLASSES[in_r["link"]])()
+    shape = {"alpha": 1 / in_r["theta"]} if "theta" in in_r else {}
+    family = getattr(families, _FAMILY_CLASSES[in_r["family"]])(link, check_link=False, **shape)
+    y = _by_response(problem)
+    means = link.inverse(eta)
+    residuals = (y - means) * link.inverse_deriv(eta) / family.variance(means)
+    return _summed(family.resid_dev(y, means) ** 2 / 2, residuals, weights)
+
+
 _LOSSES: dict[str, Callable[[Problem, Floats, Floats], tuple[Floats, Floats]]] = {
     "gaussian": _squared,
     "mgaussian": _squared,
@@ -102,4 +137,5 @@ _LOSSES: dict[str, Callable[[Problem, Floats, Floats], tuple[Floats, Floats]]] =
 
 
 def loss_and_gradient(problem: Problem, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    return _LOSSES[problem.family.name](problem, eta, weights)
+    loss = _family_object if "link" in problem.family.r_arguments() else _LOSSES[problem.family.name]
+    return loss(problem, eta, weights)

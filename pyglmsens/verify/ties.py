@@ -19,6 +19,11 @@ from pyglmsens.verify.losses import loss_and_gradient
 from pyglmsens.verify.optimality import Solutions
 from pyglmsens.verify.verdict import Check, Subject
 
+SEVERAL = (
+    "The Lasso has several solutions on these runs, as is common in small designs with few levels. Each side found "
+    "one, with the same objective and fitted values, but they lead to different results."
+)
+
 _MOST_CELLS_MADE_DENSE = 10**7
 _SUREST_LOG_ODDS = special.logit(1 - 1e-5)  # cv.glmnet trusts no held-out probability further
 
@@ -56,9 +61,17 @@ def _at_shared_lambdas(ours: Solutions, theirs: Solutions) -> tuple[Solutions, S
     return _first(ours, count), _first(theirs, count)
 
 
+def _shares_at_risk(problem: Problem) -> Floats:
+    """A row that is at risk at no event plays no part in the loss, so nothing pins its predictor down."""
+    eta = np.sin(np.arange(problem.n_rows, dtype=np.float64))[None, :, None]  # any that leaves no gradient 0 by chance
+    weights = problem.weights * (loss_and_gradient(problem, eta, problem.weights)[1].ravel() != 0)
+    return weights / (weights.sum() or 1.0)
+
+
 def _fitted_values_apart(ours: Solutions, theirs: Solutions, yardstick: Yardstick) -> float:
     """Return the root mean square difference of the linear predictors, relative to their spread."""
-    problem, shares = ours.problem, ours.shares
+    problem = ours.problem
+    shares = ours.shares if problem.family.has_intercept else _shares_at_risk(problem)
     predictors = ours.predictors(problem)
     differences = predictors - theirs.predictors(problem)
     if problem.family.only_differences_matter:

@@ -21,8 +21,14 @@ SAME_OPTIMUM = Tolerance(
 ITERATED = Tolerance(
     "tight threshold",
     1e-5,
-    "For Cox the sides take different steps, so both run at a tight threshold. Coefficients and predictions get this; "
-    "lambdas, errors, near-ties and the optimality conditions get a tenth of it.",
+    "For Cox and family objects the sides take different steps, so both run at a tight threshold. Coefficients and "
+    "predictions get this; lambdas, errors, near-ties and the optimality conditions get a tenth of it.",
+)
+NEARLY_SAME_STEPS = Tolerance(
+    "nearly the same steps",
+    1e-5,
+    "In a multinomial fit R's steps differ slightly with an offset, and with limits on groups. "
+    "Lambdas, errors and near-ties get a tenth of this.",
 )
 OPTIMUM = Tolerance("optimum", 1e-9, "An exact solve meets the optimality conditions to rounding error, with room.")
 TIE = Tolerance(
@@ -36,12 +42,13 @@ NOISE_FLOOR = Tolerance(
     "Errors are compared as root mean squares, relative to their size plus this share of y's standard deviation, "
     "since a fit to noise-free data leaves nothing but rounding error.",
 )
-TOLERANCES = (EXACT, SAME_STEPS, SAME_OPTIMUM, ITERATED, OPTIMUM, TIE, NOISE_FLOOR)
+TOLERANCES = (EXACT, SAME_STEPS, NEARLY_SAME_STEPS, SAME_OPTIMUM, ITERATED, OPTIMUM, TIE, NOISE_FLOOR)
 
 TIGHT_THRESH = 1e-16  # R's Cox solver cannot meet a tighter one
 OTHER_STEPS = (
-    "Aliases can send the two sides through different steps, which end only as near the optimum as thresh demands. "
-    "Their objectives may then differ by the square root of thresh, and fitted values and errors by its fourth root."
+    "Aliases, and several classes that nearly separate, can send the two sides through different steps, which end only "
+    "as near the optimum as thresh demands. Their objectives may then differ by the square root of thresh, and fitted "
+    "values and errors by its fourth root."
 )
 
 
@@ -54,5 +61,10 @@ class Precision(NamedTuple):
 
 
 BY_SAME_STEPS = Precision(SAME_STEPS.value, SAME_STEPS.value, TIE.value)
+BY_NEARLY_SAME_STEPS = Precision(NEARLY_SAME_STEPS.value, NEARLY_SAME_STEPS.value / 10, NEARLY_SAME_STEPS.value / 10)
 AT_SAME_OPTIMUM = Precision(SAME_OPTIMUM.value, SAME_OPTIMUM.value, TIE.value)
 AT_TIGHT_THRESH = Precision(ITERATED.value, ITERATED.value / 10, ITERATED.value / 10)
+
+
+def after_other_steps(thresh: float) -> Precision:
+    return Precision(thresh**0.25, thresh**0.25, TIE.value)

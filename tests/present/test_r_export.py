@@ -4,6 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 from scipy import sparse
+from statsmodels.genmod import families
 
 import pyglmsens as gs
 from validation.suite.family_cases import family_data
@@ -28,6 +29,10 @@ RESULTS = {
     "poisson": lambda X, y: gs.glmnet(*family_data("poisson", 60, 4, 1), family="poisson", offset=np.sin(ROWS)),
     "multinomial": lambda X, y: gs.cv_glmnet(*family_data("multinomial", 120, 4, 1), family="multinomial", seed=1),
     "mgaussian": lambda X, y: gs.glmnet(*family_data("mgaussian", 60, 4, 1), family="mgaussian", offset=X.iloc[:, :3]),
+    "strata and start times": lambda X, y: gs.glmnet(
+        X, np.column_stack([ROWS % 2, 2 + np.exp(y / 4 + np.sin(ROWS)), ROWS % 5 > 0]), family="cox", strata=ROWS % 3
+    ),
+    "family object": lambda X, y: gs.glmnet(X, np.exp(y / 4), family=families.Gamma(families.links.Log()), nlambda=9),
     "cox": lambda X, y: gs.cv_glmnet(
         X + 100, np.column_stack([np.exp(y / 4 + np.sin(ROWS)), ROWS % 5 > 0]), family="cox", seed=1
     ),

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from scipy import linalg
+from sklearn import datasets
 from typer.testing import CliRunner
 
 import pyglmsens as gs
@@ -146,3 +147,11 @@ def test_huge_offsets_pass_and_still_let_a_small_fault_show(runs, plant, x_shift
     assert result.passed, result
     plant("cv_glmnet", returned=scaled("cvm", 1.0002))
     assert "glmnet: CV curve" in failures(gs.validate(X, y, n_boot=0, seed=1))
+
+
+@pytest.mark.parametrize("fault", [scaled("cvm", 1.000001), scaled("a0", 1.000001)], ids=["curve", "intercepts"])
+def test_classes_that_nearly_separate_pass_and_excuse_no_fault(plant, fault):
+    X, y = datasets.load_iris(return_X_y=True)
+    assert gs.validate(X, y, family="multinomial", seed=1).passed
+    plant("cv_glmnet", returned=fault)
+    assert failures(gs.validate(X, y, family="multinomial", seed=1))

@@ -11,7 +11,7 @@ from pyglmsens.problem.folds import FoldPlan
 from pyglmsens.verify.compare_glmnet import compare_glmnet
 from pyglmsens.verify.verdict import outcome_of
 from validation.suite import run as suite
-from validation.suite.family_cases import family_data
+from validation.suite.family_cases import family_data, family_object_cases, survival_cases
 
 pytestmark = pytest.mark.live_r
 quietly = pytest.mark.filterwarnings("ignore::pyglmsens.FitWarning")
@@ -106,3 +106,44 @@ def test_a_cut_of_the_suite_passes(tmp_path, runs):
         suite.main(tmp_path / "suite.html", folder=tmp_path, every=41, n_boot=1, n_jobs=1)
     assert ended.value.exit_code == 0
     assert "own.csv, y" in (tmp_path / "suite.html").read_text("utf-8")
+
+
+@quietly
+def test_aliases_in_a_training_set_that_move_the_errors_are_inconclusive():
+    X = np.sign(np.random.RandomState(69).normal(size=(12, 25)))
+    task = cv_task(mirror_problem(X, X[:, 0] - 0.7 * X[:, 1] + np.sin(np.arange(12))), nfolds=4, seed=1)
+    verdicts = {check.name: check.verdict for check in compare_glmnet(task, None).findings.checks}
+    assert verdicts["glmnet with aliases: CV curve"] == "inconclusive"
+    assert "FAIL" not in verdicts.values()
+
+
+@pytest.mark.parametrize("case", [*survival_cases(), *family_object_cases()], ids=str)
+def test_strata_start_times_and_family_objects_pass_at_the_optimum(case):
+    result = gs.validate(case.X, case.y, n_boot=0, seed=1, **case.options)
+    assert result.passed, result
+    assert result.checks.passed["optimality: glmnet, R"]
+
+
+@quietly
+def test_if_nothing_enters_on_all_rows_both_sides_give_the_null_model_s_deviance():
+    random = np.random.RandomState(0)
+    X, y = random.normal(size=(16, 6)), np.arange(16) % 2
+    result = gs.validate(X, y, family="binomial", foldid=np.arange(16) // 4, n_boot=0)
+    assert result.passed, result
+    assert list(result.r.adaptive.cv.lambdas) == [0]
+    assert result.native.adaptive.cv_error == pytest.approx(2 * np.log(2))
+
+
+def cox_doubts(seed):
+    X = linalg.hadamard(16)[:, 1:11]
+    random = np.random.RandomState(seed)
+    y = np.column_stack([np.ceil(3 * random.exponential(np.exp(X[:, 0]))), random.uniform(size=16) < 0.8])
+    task = cv_task(mirror_problem(X, y, family="cox"), nfolds=4, nlambda=20, lambda_min_ratio=0.01, seed=1)
+    return [check.doubt for check in compare_glmnet(task, None).findings.checks if not check.passed]
+
+
+@pytest.mark.parametrize(("seed", "cause"), [(10, "its own answer moves"), (39, "several solutions")])
+def test_cox_fits_that_differ_for_a_cause_that_can_be_shown_are_inconclusive(seed, cause):
+    doubts = cox_doubts(seed)
+    assert all(doubts)
+    assert any(cause in doubt for doubt in doubts)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from statsmodels.genmod import families
 
 from pyglmsens.base.arrays import Floats
 from validation.simulate import sparse_linear
@@ -87,3 +88,25 @@ def family_cases() -> Iterator[Case]:
             data = sparse.csc_array(X * (random.uniform(size=X.shape) < 0.6)) if choice == "sparse" else X
             short = {"lambda_min_ratio": 0.25 if variant["family"] == "cox" else 0.1, "nlambda": 30} if n < p else {}
             yield Case(f"{name}, {n} x {p}, {choice}", data, y, variant | {"nfolds": 5} | short | options, seed)
+
+
+def survival_cases() -> Iterator[Case]:
+    X, y = family_data("cox", 150, 8, 7000)
+    strata = np.arange(150) % 3
+    with_starts = np.column_stack([np.floor(y[:, 0] * strata / 3), y])
+    for ties in ("breslow", "efron"):
+        options = {"family": "cox", "cox_ties": ties, "nfolds": 5}
+        yield Case(f"cox, {ties}, strata", X, y, options | {"strata": strata}, 7000)
+        yield Case(f"cox, {ties}, start times", X, with_starts, options, 7000)
+
+
+def family_object_cases() -> Iterator[Case]:
+    X, counts = family_data("poisson", 150, 6, 7001)
+    links = families.links
+    responses = {
+        "Gamma, log link": (families.Gamma(links.Log()), counts + np.random.RandomState(7001).uniform(size=150)),
+        "probit": (families.Binomial(links.Probit()), counts > 1),
+        "negative binomial": (families.NegativeBinomial(alpha=0.5), counts),
+    }
+    for name, (family, y) in responses.items():
+        yield Case(name, X, y, {"family": family, "nfolds": 3, "nlambda": 20}, 7001)

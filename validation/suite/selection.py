@@ -11,7 +11,7 @@ from scipy import linalg
 import pyglmsens as gs
 from validation import simulate
 from validation.suite.cases import OPTIONS, SHAPES, Case, make_case
-from validation.suite.family_cases import family_cases
+from validation.suite.family_cases import family_cases, family_object_cases, survival_cases
 
 
 def simulated_cases() -> Iterator[Case]:
@@ -72,7 +72,14 @@ def design_cases() -> Iterator[Case]:
 
 
 def built_in_cases() -> list[Case]:
-    return [*simulated_cases(), *family_cases(), *design_cases(), *packaged_cases()]
+    return [
+        *simulated_cases(),
+        *family_cases(),
+        *survival_cases(),
+        *family_object_cases(),
+        *design_cases(),
+        *packaged_cases(),
+    ]
 
 
 def folder_cases(folder: Path) -> Iterator[Case]:

@@ -10,7 +10,7 @@ from pyglmsens.adaptive.ranking import Ranking
 from pyglmsens.base.arrays import Floats
 from pyglmsens.present.plots import canvas
 from pyglmsens.present.plots.canvas import BLUE, GREEN, ORANGE, RED
-from pyglmsens.present.plots.paths import lambda_axis
+from pyglmsens.present.plots.path_axes import lambda_axis
 from pyglmsens.results.cv import CVResult
 from pyglmsens.verify import verdict
 from pyglmsens.verify.validation import Validation
