@@ -180,12 +180,14 @@ class OutputDistribution(Result):
         if self.is_from_runs:
             return Exceedance(estimate, *_binomial_ends(estimate, estimate, min(self.n_independent, len(self.samples))))
         tail = min(estimate, 1 - estimate)
-        in_tail = self.runs > limit if estimate < 0.5 else self.runs <= limit
+        of_runs = float(np.average(self.runs > limit, weights=self.weights))
+        tail_of_runs = of_runs if estimate < 0.5 else 1 - of_runs
         # The distributions may reach the tail more often than the runs did.
-        seen = min(tail * self.n_independent, np.average(in_tail, weights=self.weights) * self.n_independent + 1)
+        seen = min(tail * self.n_independent, tail_of_runs * self.n_independent + 1)
         shift = self._possible_shift(limit, seen)
         # With a poor fit, a count of the runs is the better bound.
-        least, most = _binomial_ends(estimate, estimate, seen / tail if tail else self.n_independent)
+        count = seen / tail if tail else self.n_independent
+        least, most = _binomial_ends(min(estimate, of_runs), max(estimate, of_runs), count)
         lower = max(least, self.probability_above(limit + shift))
         upper = min(most, self.probability_above(limit - shift))
         return Exceedance(estimate, *_binomial_ends(lower, upper, len(self.samples)))

@@ -1,5 +1,6 @@
 """What a study can ask its surrogate: by how much inputs matter, in what way, and how likely a response is."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from pyglmsens.study.shares.fixing import fixable_inputs
 from pyglmsens.study.shares.population import Population
 from pyglmsens.study.shares.tables import Groups, Rows, Shares
 from pyglmsens.surrogate.model import Surrogate
+from pyglmsens.surrogate.search.choice import FoundModel
 from pyglmsens.tables.names import Names, find_names
 
 if TYPE_CHECKING:
@@ -29,25 +31,26 @@ if TYPE_CHECKING:
     from pyglmsens.experiment.space import InputSpace
 
 
-class SurrogateQuestions(Result):
+class SurrogateQuestions(Result, ABC):
     """The methods of :class:`Study` that need only its surrogate, its runs and its held-out predictions."""
 
     response: str
     problem: Problem
     surrogate: Surrogate
+    search: FoundModel | None
     held_out: Floats
     cv_error: float
     centres: Floats
     options: dict[str, Any]
-    distributions: "InputSpace | None" = None
-    groups: "dict[str, list[str]] | None" = None
+    distributions: "InputSpace | None"
+    groups: dict[str, list[str]] | None
 
     @property
-    def seed(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def seed(self) -> int: ...
 
-    def require(self, supported: bool, what: str) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def require(self, supported: bool, what: str) -> None: ...
 
     @serial_blas
     def shares(self, *, groups: Groups | None = None) -> Shares:
@@ -254,6 +257,7 @@ class SurrogateQuestions(Result):
             held_out=self.held_out[self.problem.weighted_rows],
             cv_error=self.cv_error,
             space=self.distributions,
+            fold_surrogates=() if self.search is None else tuple(self.search.fold_surrogates),
         )
 
     def _population(self, inputs: "InputsLike | None", what: str) -> Population:

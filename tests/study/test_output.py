@@ -57,6 +57,12 @@ def test_without_distributions_a_probability_is_as_uncertain_as_a_count_of_the_r
     assert_allclose(chance, [0.1, *stats.binomtest(10, 100).proportion_ci()], atol=1e-3)
 
 
+def test_a_fit_that_overshoots_a_plateau_does_not_insist_on_passing_it():
+    inputs = {"a": (0, 1)}
+    chance = fitted(lambda X: np.minimum(X.a, 0.6), inputs, 100, degree=3).propagate(inputs).exceedance(0.6)
+    assert chance.lower == 0 < chance.estimate
+
+
 def test_a_limit_that_nothing_reaches_is_not_called_impossible():
     chance = fitted(lambda X: X.a, {"a": (0, 1)}).propagate({"a": (0, 1)}, n=1000).exceedance(5)
     assert_allclose(chance, [0, 0, 1 - 0.025 ** (1 / 1000)])

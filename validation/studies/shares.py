@@ -153,15 +153,15 @@ def summary_of_probabilities(found: pd.DataFrame) -> pd.DataFrame:
 
 
 @app.command()
-def coverage(designs: int = 4, degree: int | None = None) -> None:
-    """Fit each of the surrogate benchmark's functions on several designs."""
+def coverage(designs: int = 4, first_design: int = 5, degree: int | None = None) -> None:
+    """Fit each of the surrogate benchmark's functions on several designs. The method was tuned on the first four."""
     warnings.simplefilter("ignore", gs.FitWarning)
     indices: dict[str, list[pd.DataFrame]] = {"Given distributions": [], "From the runs": []}
     probabilities = []
     losses = []
     for function in FUNCTIONS:
         space = distributions(function)
-        for design in range(1, designs + 1):
+        for design in range(first_design, first_design + designs):
             study = fit(function, design, degree=degree)
             for own, given in zip(indices.values(), (space, None), strict=True):
                 own.append(judge_indices(study, given, truth(function)).assign(set=f"{function.name} {design}"))

@@ -7,6 +7,9 @@ form <Qf, f> over the variance, with Q between 0 and the identity, and
 
 The first term is computed. The second is near 0 if g fits the runs, and the held-out residuals show how near. The
 third is anything from none to all of the unexplained variance, and no run can say how much.
+
+The folds' surrogates may differ by more than the residuals would let them, in places where no run lies. Nothing ties
+that part of e down, so it counts at its worst in both terms.
 """
 
 from dataclasses import dataclass
@@ -120,11 +123,13 @@ class Uncertainty:
         left, cross_error = self._cross_term
         unexplained_error = error_of_mean(self._residuals**2, runs)
         common = np.hypot(leverage * cross_error, self._error_from_runs(shares))
+        unseen = max(self.population.disagreement - self.population.cv_error, 0.0) / self.variance
+        at_worst = 2 * np.sqrt(shares * (1 - shares) * unseen) + unseen
         numerical = standard_errors(found.copies) * found.errors
 
         def margin(error: Floats) -> Floats:
             sampling = standard_errors(independent_runs(runs)) * np.hypot(common, error)
-            return leverage * left + np.hypot(sampling, numerical)
+            return leverage * left + at_worst + np.hypot(sampling, numerical)
 
         lower = shares - margin(shares * unexplained_error)
         hidden = unexplained * finite_inflation

@@ -60,6 +60,7 @@ class Population:
     held_out: Floats  # for those runs, with any offset
     cv_error: float
     space: "InputSpace | None"  # an input that it does not describe is distributed as in the runs
+    fold_surrogates: tuple[Surrogate, ...] = ()  # the same search's results without each fold
     _marginals: dict[int, Marginal] = field(default_factory=dict, init=False)
 
     @property
@@ -185,6 +186,20 @@ class Population:
             return Marginal(self.runs.X, self.runs.weights)
         positions = np.union1d(self.surrogate.used_inputs, self.dependence.members).tolist()
         return Marginal(np.vstack(list(self.draws(positions, _JOINT_DRAWS, seed=1))), np.ones(_JOINT_DRAWS))
+
+    @cached_property
+    def disagreement(self) -> float:
+        """The mean square by which a typical fold's surrogate differs from this one, between and beyond the runs."""
+        if not self.fold_surrogates or not self.used:
+            return 0.0
+        if self.dependence.clusters:
+            rows = self.joint.values[: lattice.POINTS]
+        else:
+            rows = self.runs.X[self.donors(lattice.POINTS, seed=1)]
+            for position, shares in zip(self.used, lattice.cube(len(self.used), copy=0).T, strict=True):
+                rows[:, self.inputs.columns(position)] = quantiles(self.marginal(position), shares)
+        own = self.surrogate.evaluate(rows)
+        return float(np.median([np.mean((other.evaluate(rows) - own) ** 2) for other in self.fold_surrogates]))
 
     def check_distributions(self) -> None:
         """Refuse distributions that omit a number of the fit, and warn of those that reach far outside the runs."""

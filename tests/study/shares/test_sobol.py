@@ -1,3 +1,6 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,6 +107,18 @@ def test_a_latin_hypercube_is_charged_little_for_the_sampling_of_its_inputs():
     indices = fitted(lambda X: X.a + X.b).sobol()
     assert holds(indices, [0.5, 0.5, 0], "total").all()
     assert (indices.total_upper - indices.total_lower).max() < 0.01
+
+
+def test_an_error_that_only_the_folds_disagreement_shows_widens_the_intervals():
+    def with_corner(height):
+        return lambda X: X.a + X.b + height * ((X.a > 0.9) & (X.b > 0.9))
+
+    inputs = dict.fromkeys("ab", (0, 1))
+    X = gs.sample(inputs, 60, seed=1).query("a < 0.9 or b < 0.9")
+    search = SimpleNamespace(fold_surrogates=[exactly(with_corner(height), X).surrogate for height in (0, -1, 1)])
+    indices = replace(exactly(with_corner(3), X), search=search).sobol(inputs)
+    assert (indices.total > 0.55).all()
+    assert holds(indices, 0.5, "total").all()
 
 
 def test_weights_count_runs_and_an_offset_is_set_aside():
