@@ -31,6 +31,7 @@ _REFERENCE_ERRORS = 3  # an interval that comes within so many of the reference'
 _ACTIVE = 0.01  # the total index from which an input counts as one that matters
 _WELL_FITTED = 0.99
 _LOSS = 0.01
+_ROUNDING = 1e-8
 
 app = typer.Typer()
 
@@ -216,25 +217,31 @@ def _closed_forms() -> Iterator[ClosedForm]:
     yield ClosedForm("Groups: a product of four lognormals", inputs, lambda X: X.prod(axis=1), shares, groups)
 
 
+def judge_closed_form(study: gs.Study, case: ClosedForm, inputs: gs.InputSpace | None) -> tuple[float, float]:
+    """Return the largest error, and the share of the intervals that hold the truth."""
+    if case.groups is None:
+        estimate, lower, upper = study.shapley(inputs).to_numpy().T
+    else:
+        table = study.sobol(inputs, groups=case.groups)
+        estimate, lower, upper = (table[[f"first{end}", f"total{end}"]].to_numpy() for end in ("", "_lower", "_upper"))
+    covered = (lower - _ROUNDING <= case.shares) & (case.shares <= upper + _ROUNDING)
+    return np.abs(estimate - case.shares).max(), covered.mean()
+
+
 @app.command()
 def closed_forms(designs: int = 5, runs: int = 200) -> None:
     """Compare Shapley effects and the indices of groups with closed forms."""
-
-    def miss(study: gs.Study, case: ClosedForm, inputs: gs.InputSpace | None) -> float:
-        if case.groups is None:
-            return (study.shapley(inputs).share - case.shares).abs().max()
-        return (study.sobol(inputs, groups=case.groups)[["first", "total"]] - case.shares).abs().max(axis=None)
-
     table = {}
     for case in _closed_forms():
-        misses = []
+        found = []
         for seed in range(1, designs + 1):
             X = gs.sample(case.inputs, runs, seed=seed)
             study = gs.analyze(X, case.simulator(X), n_boot=0, seed=seed, n_jobs=1)
-            misses.append([miss(study, case, case.inputs), miss(study, case, None)])
-        table[case.name] = np.max(misses, axis=0).round(4)
+            found.append([judge_closed_form(study, case, inputs) for inputs in (case.inputs, None)])
+        misses, covered = np.transpose(found)
+        table[case.name] = [f"{miss.max():.3f} / {own.mean():.0%}" for miss, own in zip(misses, covered, strict=True)]
     columns = ["Given distributions", "From the runs"]
-    print(markdown(pd.DataFrame(table, index=columns).T.rename_axis("Largest error"), digits=2))
+    print(markdown(pd.DataFrame(table, index=columns).T.rename_axis("Largest error / covered")))
 
 
 if __name__ == "__main__":
