@@ -52,13 +52,18 @@ walk_grid <- function(sets, factors, power, flat_below, y, weights, foldid) {
   top <- largest_lambda(sets[[length(sets)]], factors[[length(sets)]])
   lambda <- if (top > 0) top * 10^(-power * (0:80) / 10) else 0
   b <- vector("list", length(sets))
-  for (points in split(seq_along(lambda), (seq_along(lambda) - 1) %/% 8)) {
+  points <- seq_len(min(8, length(lambda)))
+  repeat {
     b <- Map(function(so_far, set, own) cbind(so_far, exact_lasso(set, lambda[points], own, so_far)), b, sets, factors)
-    stage <- cross_validated(sets, b, lambda[1:max(points)], y, weights, foldid)
+    solved <- max(points)
+    stage <- cross_validated(sets, b, lambda[1:solved], y, weights, foldid)
     enough <- walk_length(stage$cvm, stage$cvsd, lambda <= flat_below)
     if (!is.na(enough)) return(cross_validated(sets, b, lambda[1:enough], y, weights, foldid))
+    if (solved == length(lambda)) return(stage)
+    # The deepest points cost the most, so go on in short strides once the error has nearly stopped falling.
+    is_falling <- stage$cvm[solved] < 0.95 * stage$cvm[solved - 1]
+    points <- (solved + 1):min(solved + if (is_falling) 8 else 3, length(lambda))
   }
-  stage
 }
 
 #' Weight each column by how small the first stage found it. One that is forced in stays so.

@@ -11,6 +11,7 @@ NO_COEFFICIENT <- 1e-14
 #'
 #' @return `z` and `y`; their centres and scales, with Inf for the scale of a constant column; and for each column
 #'   `alias`, the first one that equals it up to sign, and `usable`: whether it is that first one and can explain y.
+#'   `memo` keeps work from one solve to the next.
 standardise <- function(x, y, weights) {
   shares <- weights / sum(weights)
   data <- cbind(x, y, deparse.level = 0)
@@ -28,7 +29,8 @@ standardise <- function(x, y, weights) {
   list(
     z = z, y = both[, last], centres = centres[-last], scales = scales[-last],
     y_centre = centres[last], y_scale = if (is.finite(scales[last])) scales[last] else 0,
-    alias = match(keys, keys), usable = is.finite(scales[-last]) & is.finite(scales[last]) & !duplicated(keys)
+    alias = match(keys, keys), usable = is.finite(scales[-last]) & is.finite(scales[last]) & !duplicated(keys),
+    memo = new.env()
   )
 }
 
@@ -110,16 +112,15 @@ finish <- function(loss, b, penalty) {
   b
 }
 
-#' Half the sum of squares of y - z b, in the form that `finish` takes.
-squared_loss <- function(z, y, n_lambdas) {
-  whole <- NULL
+#' Half the sum of squares of y - z b, in the form that `finish` takes. z holds the columns `kept` of the set.
+squared_loss <- function(set, z, kept) {
   gram <- function(on) {
-    # The products of all columns pay once several solves use a good part of them.
-    if (n_lambdas == 1 || length(on) < ncol(z) / 4) return(crossprod(z[, on, drop = FALSE]))
-    if (is.null(whole)) whole <<- crossprod(z)
-    whole[on, on, drop = FALSE]
+    # The products of all columns pay once a solve uses a good part of them, but every training set keeps its own.
+    pays <- length(on) >= ncol(set$z) / 5 && ncol(set$z) <= 2500
+    if (pays && is.null(set$memo$gram)) set$memo$gram <- crossprod(set$z)
+    if (is.null(set$memo$gram)) crossprod(z[, on, drop = FALSE]) else set$memo$gram[kept[on], kept[on], drop = FALSE]
   }
-  list(gradient = function(b) drop(crossprod(z, y - z %*% b)), gram = gram, rank = nrow(z) - 1)
+  list(gradient = function(b) drop(crossprod(z, set$y - z %*% b)), gram = gram, rank = nrow(z) - 1)
 }
 
 #' glmnet's intercepts and coefficients (1 + columns, by lambdas), for as many lambdas as it reaches quickly.
@@ -156,13 +157,13 @@ exact_lasso <- function(set, lambda, factors = rep(1, ncol(set$z)), earlier = NU
   z <- if (length(kept) < ncol(set$z)) set$z[, kept, drop = FALSE] else set$z
   factors <- factors[kept]
   level <- lambda / set$y_scale
-  loss <- squared_loss(z, set$y, length(lambda))
+  loss <- squared_loss(set, z, kept)
   solution <- if (is.null(earlier)) numeric(length(kept)) else earlier[kept, ncol(earlier)] / set$y_scale
   # Once the fit has half as many columns as there are rows, the last solution is a better guess than glmnet's.
-  # For a single lambda it is a cheaper one.
+  # For a few lambdas it is a cheaper one.
   is_sparse <- function(solution) sum(solution != 0) < nrow(z) / 2
   guesses <- matrix(0, 0, 0)
-  if (is_sparse(solution) && (length(lambda) > 1 || is.null(earlier))) {
+  if (is_sparse(solution) && (length(lambda) > 3 || is.null(earlier))) {
     # glmnet takes means over rows. The row of zeros stops it from dropping a column whose values are all equal.
     plain <- list(intercept = FALSE, type.gaussian = "naive", maxit = 200)
     guesses <- glmnet_guesses(rbind(z, 0), c(set$y, 0), level / (nrow(z) + 1), factors, plain)

@@ -22,7 +22,7 @@ from pyglmsens.verify.other_steps import WHOLE_PATH, WITH_ALIASES
 from pyglmsens.verify.validation import Validation, measure_in_words
 
 _DIGITS = 7
-_MOST_COEFFICIENTS = 40
+_MOST_COEFFICIENTS = 25
 _SIDE_BY_SIDE = (1, 2)
 
 

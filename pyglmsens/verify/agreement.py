@@ -165,7 +165,7 @@ def curve_checks(pair: Pair) -> list[Check]:
         subject=Subject.HELD_OUT,
         difference=pair.yardstick.errors_apart(cvm, pair.theirs.cvm[points], cvm),
         tolerance=pair.precision.errors,
-        detail="Relative.",
+        detail="Relative, beyond the rounding of the predictions.",
         meaning="The fits agree, but the two sides score their held-out predictions differently",
     )
     spread = replace(
