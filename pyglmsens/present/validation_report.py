@@ -41,7 +41,8 @@ def _folds_in_words(plan: FoldPlan) -> str:
 
 
 def _settings(result: Validation) -> dict[str, str]:
-    task, family = result.task, result.task.problem.family
+    task = result.task
+    family = result.task.problem.family
     variants = {name: value for name, value in family.r_arguments().items() if name != "family"}
     strata = f"{len(family.strata)} strata" if family.strata else ""
     details = [family.name, _spelt(variants), strata, "start and stop times" if family.has_starts else ""]
@@ -122,7 +123,8 @@ def _pictures(result: Validation) -> list[Picture]:
         prefix = next(prefix for prefix in prefixes if tolerance.index.str.startswith(prefix).any())
         return tolerance[tolerance.index.str.startswith(prefix)].rename(lambda check: check.removeprefix(prefix))
 
-    native, r = result.native, result.r
+    native = result.native
+    r = result.r
     pictures = _path_pictures("cv.glmnet", native.cv, r.cv, result.task.problem.column_scales(), limits("glmnet"))
     if native.adaptive and r.adaptive:
         title = "The adaptive Lasso's second stage"

@@ -96,7 +96,8 @@ def _setup_checks(pair: Pair) -> list[Check]:
 
 
 def _length_check(pair: Pair) -> Check:
-    ours, theirs = len(pair.ours.lambdas), len(pair.theirs.lambdas)
+    ours = len(pair.ours.lambdas)
+    theirs = len(pair.theirs.lambdas)
     # Another length is harmless only if nothing changes along the extra points.
     longer = pair.ours if ours > theirs else pair.theirs
     extra = longer.cvm[min(ours, theirs) - 1 :]
@@ -123,7 +124,8 @@ def _fit_checks(pair: Pair) -> list[Check]:
         effects = np.abs(pair.yardstick.effects(cv.fit.beta[..., : pair.shared]))
         return effects.max(axis=0) if effects.ndim == 3 else effects
 
-    ours, theirs = sizes(pair.ours), sizes(pair.theirs)
+    ours = sizes(pair.ours)
+    theirs = sizes(pair.theirs)
     coefficients = Check(
         name=f"{pair.name}: coefficients",
         subject=Subject.FIT,
@@ -178,7 +180,8 @@ def curve_checks(pair: Pair) -> list[Check]:
 
 
 def _relaxed_checks(pair: Pair) -> list[Check]:
-    ours, theirs = pair.ours, pair.theirs
+    ours = pair.ours
+    theirs = pair.theirs
     if not (ours.relaxed and theirs.relaxed and ours.fit.relaxed and theirs.fit.relaxed):
         return []
     mixes = ours.relaxed.cvm[:, : pair.converged]
@@ -215,7 +218,8 @@ def _choice_check(pair: Pair, rule: str, ours: int, theirs: int, gaps: list[floa
 
 def lambda_min_check(pair: Pair) -> Check:
     """The gap is that between the errors at the two choices."""
-    ours, theirs = pair.ours.index_min, pair.theirs.index_min
+    ours = pair.ours.index_min
+    theirs = pair.theirs.index_min
     errors = [cv.cvm.take([ours, theirs], mode="clip") for cv in (pair.ours, pair.theirs)]
     gaps = [pair.yardstick.errors_apart(both[:1], both[1:], both[:1]) for both in errors]
     return _choice_check(pair, "lambda.min", ours, theirs, gaps)
@@ -223,7 +227,8 @@ def lambda_min_check(pair: Pair) -> Check:
 
 def _lambda_1se_check(pair: Pair) -> Check:
     """The gap is that between the error at the earlier choice and the limit that it must not pass."""
-    ours, theirs = pair.ours.index_1se, pair.theirs.index_1se
+    ours = pair.ours.index_1se
+    theirs = pair.theirs.index_1se
     gaps = []
     for cv in (pair.ours, pair.theirs):
         limits = cv.cvlo if cv.measure.is_gain else cv.cvup

@@ -42,7 +42,8 @@ class Solved(NamedTuple):
 
 
 def _pairs(task: AdaptiveTask, runs: Both[AdaptiveFit]) -> tuple[Pair, Pair]:
-    ours, theirs = runs.native.result, runs.r.result
+    ours = runs.native.result
+    theirs = runs.r.result
     first = Pair(
         name="adaptive stage 1",
         problem=task.given,
@@ -56,7 +57,8 @@ def _pairs(task: AdaptiveTask, runs: Both[AdaptiveFit]) -> tuple[Pair, Pair]:
 
 
 def _stage_checks(first: Pair, second: Pair) -> tuple[list[Check], list[Check]]:
-    earlier, later = agreement.path_checks(first), agreement.path_checks(second)
+    earlier = agreement.path_checks(first)
+    later = agreement.path_checks(second)
     if first.ours.index_min != first.theirs.index_min and not any_failed(earlier):
         later = in_doubt(later, _OTHER_WEIGHTS)
     return earlier, later
@@ -88,7 +90,8 @@ def _as_solutions(
 
 
 def _on_all_rows(task: AdaptiveTask, fit: AdaptiveFit) -> tuple[Solutions, Solutions]:
-    first, second = fit.initial.fit, fit.cv.fit
+    first = fit.initial.fit
+    second = fit.cv.fit
     return _as_solutions(
         task, fit, task.problem, Coefficients(first.a0, first.beta), Coefficients(second.a0, second.beta)
     )

@@ -54,7 +54,8 @@ def comparable_options(task: PathTask) -> PathOptions:
 
 
 def precision_for(task: PathTask) -> Precision:
-    family, options = task.problem.family, task.options
+    family = task.problem.family
+    options = task.options
     if not family.follows_r_steps:
         return AT_TIGHT_THRESH
     has_limits_on_groups = family.grouped and np.isfinite([options.lower_limits, options.upper_limits]).any()

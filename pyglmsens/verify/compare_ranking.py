@@ -44,7 +44,8 @@ def _resample_task(ranking: Ranking, position: int) -> AdaptiveTask | None:
 
 def _repeats(refit: AdaptiveFit, ranking: Ranking, position: int, yardstick: Yardstick) -> bool:
     assert refit.task is not None
-    found, expected = refit.effects, ranking.effects[position]
+    found = refit.effects
+    expected = ranking.effects[position]
     if isinstance(ranking, SearchedRanking):
         found = whole_effects(refit.task.problem, refit.effects[None])[0]
         expected = ranking.input_sizes[position]
@@ -69,7 +70,8 @@ def _doubt_by_refitting(ours: Ranking, theirs: Ranking, position: int, yardstick
 
 
 def _order_check(ours: Ranking, theirs: Ranking) -> Check:
-    table, other = ours.table, theirs.table
+    table = ours.table
+    other = theirs.table
     moved = table.index != other.index
     # Inputs may swap places only if they are level on both counts.
     counts = table[["frequency", "mean_abs_effect"]]
@@ -151,7 +153,8 @@ def ranking_checks(ours: Ranking, theirs: Ranking, yardstick: Yardstick, doubt_o
 
 def ranking_findings(runs: Both[Ranking], fit: AdaptiveFit, n_jobs: int | None) -> Findings:
     """Compare the rankings that go with ``fit``."""
-    ours, theirs = runs.native.result, runs.r.result
+    ours = runs.native.result
+    theirs = runs.r.result
     yardstick = Yardstick(ours.task.problem, fit.cv.measure, fit.initial.fit)
 
     def doubt_of(position: int) -> str:

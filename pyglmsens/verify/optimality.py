@@ -47,7 +47,8 @@ class Solutions:
 
     def violation(self) -> float:
         """Return the largest violation of the optimality conditions, as a correlation between a column and y."""
-        problem, options = self.problem, self.options
+        problem = self.problem
+        options = self.options
         units = self._response_units()
         pulls = loss_and_gradient(problem, self.predictors(problem), self.shares)[1] / units
         means = self.shares @ problem.X
@@ -76,7 +77,8 @@ class Solutions:
 
     def _gains(self, gradients: Floats, beta: Floats, strengths: Floats) -> Floats:
         """Return the rate at which the best allowed move of each coefficient, or group, would lower the objective."""
-        options, scales = self.options, self._penalty_scales()
+        options = self.options
+        scales = self._penalty_scales()
         thresholds = options.alpha * strengths * scales
         ridge = (1 - options.alpha) * strengths * scales**2 / self._ridge_unit()
         lengths = self._lengths(beta)

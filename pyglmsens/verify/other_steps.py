@@ -36,7 +36,8 @@ def _predictions_explain_errors(pair: Pair) -> bool:
     """Tell whether the held-out predictions differ and, as far as can be seen, each curve is that of its own."""
     if pair.yardstick.predictions_apart(*pair.predictions, pair.ours.foldid) <= pair.precision.coefficients:
         return False
-    loss, rows = pair.ours.measure.loss, pair.problem.weighted_rows
+    loss = pair.ours.measure.loss
+    rows = pair.problem.weighted_rows
     if loss is None:
         return True
     for cv, predictions in zip((pair.ours, pair.theirs), pair.predictions, strict=True):

@@ -31,7 +31,8 @@ def _mismatch(validation: Validation, study: Study) -> str | None:
     checked = validation.native.adaptive
     if checked is None or checked.task is None or checked.task.given.family != study.problem.family:
         return "another family"
-    ours, theirs = _adaptive_task(study), checked.task
+    ours = _adaptive_task(study)
+    theirs = checked.task
     if ours.given.fingerprint() != theirs.given.fingerprint():
         return "other runs or other terms"
     if ours.options != theirs.options:

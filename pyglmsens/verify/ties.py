@@ -35,7 +35,8 @@ def dense_if_small(problem: Problem) -> Problem:
 
 def later_aliases(problem: Problem, foldid: Ints) -> list[int]:
     """Return the columns that repeat an earlier one, on all rows or on those that some fold trains on."""
-    X, rows = dense_if_small(problem).X, problem.weighted_rows
+    X = dense_if_small(problem).X
+    rows = problem.weighted_rows
     training_sets = [rows, *(rows[foldid[rows] != fold] for fold in np.unique(foldid[rows]))]
     return sorted({column for own in training_sets for column in find_redundancy(X, own).later_aliases})
 
@@ -129,7 +130,8 @@ def distance_from_own_fits(
     problem: Problem, cv: CVResult, training: Sequence[Solutions], yardstick: Yardstick, *, equal_folds: bool
 ) -> float:
     """Work out a cross-validated deviance anew from one side's fit to each training set, and compare it with ``cv``."""
-    errors, fold_weights = [], []
+    errors = []
+    fold_weights = []
     for fold, solutions in enumerate(training, start=1):
         is_held = cv.foldid[cv.foldid > 0] == fold
         eta = solutions.predictors(problem)

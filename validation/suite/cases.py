@@ -24,7 +24,8 @@ class Case:
 
 def _factors(random: np.random.RandomState, n: int, p: int) -> dict[str, Any]:
     factors = random.uniform(0.3, 3, p)
-    factors[[1, p // 2]], factors[[0, p - 1]] = 0, np.inf
+    factors[[1, p // 2]] = 0
+    factors[[0, p - 1]] = np.inf
     return {"penalty_factor": factors}
 
 
@@ -88,5 +89,6 @@ def stored_cases() -> list[Case]:
         ("correlated", "ungrouped", "mae", "zero weights"),
     ]
     cases = [make_case(*recipe, seed=100 + k) for k, recipe in enumerate(recipes)]
-    smooth, quadratic = simulate.spectra(50, 80, 1), simulate.second_order(90, 2, inputs=10)
+    smooth = simulate.spectra(50, 80, 1)
+    quadratic = simulate.second_order(90, 2, inputs=10)
     return [*cases, Case("spectra", smooth.X, smooth.y, {}, 7), Case("second order", quadratic.X, quadratic.y, {}, 8)]

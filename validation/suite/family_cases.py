@@ -32,7 +32,8 @@ MEASURES = {
 
 def family_data(family: str, n: int, p: int, seed: int, nonzero: int = 5) -> tuple[Floats, Any]:
     """Three linear predictors of unit variance drive the response. Survival times have ties."""
-    random, X = np.random.RandomState(seed), sparse_linear(n, p, 1, 0.5, seed + 1, correlation=0.2).X
+    random = np.random.RandomState(seed)
+    X = sparse_linear(n, p, 1, 0.5, seed + 1, correlation=0.2).X
     slopes = random.normal(size=(min(nonzero, p), 3))
     eta = X[:, : len(slopes)] @ slopes
     eta /= eta.std(axis=0)
@@ -50,8 +51,10 @@ def family_data(family: str, n: int, p: int, seed: int, nonzero: int = 5) -> tup
 
 
 def _choices(family: str, n: int, p: int, random: np.random.RandomState) -> dict[str, dict[str, Any]]:
-    factors, several = random.uniform(0.5, 2, p), family in ("multinomial", "mgaussian")
-    factors[1], factors[-1] = 0, np.inf
+    factors = random.uniform(0.5, 2, p)
+    several = family in ("multinomial", "mgaussian")
+    factors[1] = 0
+    factors[-1] = np.inf
     choices: dict[str, dict[str, Any]] = {
         "defaults": {},
         "elastic net": {"alpha": 0.5},
@@ -75,19 +78,25 @@ def _choices(family: str, n: int, p: int, random: np.random.RandomState) -> dict
     return choices
 
 
+def _is_wanted(name: str, choice: str, is_wide: bool) -> bool:
+    if is_wide and choice not in ("defaults", "elastic net", "weights", "sparse"):
+        return False
+    return name != "gaussian" or choice in ("relaxed", "sparse")  # its other options have cases of their own
+
+
 def family_cases() -> Iterator[Case]:
     variants = VARIANTS | {"gaussian": {"family": "gaussian"}}
     for seed, ((name, variant), (n, p)) in enumerate(product(variants.items(), ((150, 10), (60, 80))), 5000):
-        X, y = family_data(variant["family"], n, p, seed)
-        for choice, options in _choices(variant["family"], n, p, random := np.random.RandomState(seed)).items():
-            # Wide data get a short path: near a perfect fit, R's own solver does not converge.
-            if n < p and choice not in ("defaults", "elastic net", "weights", "sparse"):
-                continue
-            if name == "gaussian" and choice not in ("relaxed", "sparse"):
-                continue
-            data = sparse.csc_array(X * (random.uniform(size=X.shape) < 0.6)) if choice == "sparse" else X
-            short = {"lambda_min_ratio": 0.25 if variant["family"] == "cox" else 0.1, "nlambda": 30} if n < p else {}
-            yield Case(f"{name}, {n} x {p}, {choice}", data, y, variant | {"nfolds": 5} | short | options, seed)
+        family = variant["family"]
+        X, y = family_data(family, n, p, seed)
+        random = np.random.RandomState(seed)
+        shared = variant | {"nfolds": 5}
+        if n < p:  # a short path, since near a perfect fit R's own solver does not converge
+            shared |= {"lambda_min_ratio": 0.25 if family == "cox" else 0.1, "nlambda": 30}
+        for choice, options in _choices(family, n, p, random).items():
+            if _is_wanted(name, choice, is_wide=n < p):
+                data = sparse.csc_array(X * (random.uniform(size=X.shape) < 0.6)) if choice == "sparse" else X
+                yield Case(f"{name}, {n} x {p}, {choice}", data, y, shared | options, seed)
 
 
 def survival_cases() -> Iterator[Case]:

@@ -67,7 +67,8 @@ def overlay_curves(
 ) -> list[Axes]:
     left, right = canvas.panels(ax, 1, 2, (10, 3.8))
     count = min(len(ours.lambdas), len(theirs.lambdas))
-    native, r = ours.cvm[:count], theirs.cvm[:count]
+    native = ours.cvm[:count]
+    r = theirs.cvm[:count]
     _draw_both(left, ours.lambdas[:count], native[None], r[None])
     left.set_ylabel(ours.measure.name)
     if 0 < _RANGE_FOR_LOG_SCALE * native.min() < native.max():
