@@ -93,7 +93,9 @@ class Problem:
     @property
     def response(self) -> Floats:
         """For the gaussian family, what the columns have to explain: y less any offset."""
-        return self.y if self.offset is None else self.y - self.offset
+        if self.offset is None or self.offset.shape != self.y.shape:  # survival times have several columns
+            return self.y
+        return self.y - self.offset
 
     @cached_property
     def weighted_rows(self) -> Ints:

@@ -1,9 +1,9 @@
 """Comparing two runs of ``cv.glmnet`` that took different steps, for a cause that can be shown.
 
 Aliases sit on the same threshold, so rounding decides whether the later one joins a fit. Where several classes nearly
-separate, rounding is magnified, and R caps the linear predictors. Both sides then stop only as near the optimum as the
-threshold demands. So the strict checks are made where the cause is absent, and the whole is compared by what all
-solutions share.
+separate, rounding is magnified until it can decide whether another round is taken. Both sides then stop only as near
+the optimum as the threshold demands. So the strict checks are made where the cause is absent, and the whole is compared
+by what all solutions share.
 """
 
 from collections.abc import Callable

@@ -62,10 +62,11 @@ def test_a_path_that_ends_at_pmax_as_asked_passes(runs):
 def test_cox_passes_on_columns_with_large_means_and_shows_what_a_plain_call_gives():
     X, y = family_data("cox", 100, 4, 6)
     X[:, 0] += 1970
-    result = gs.validate(X, y, family="cox", nfolds=3, n_boot=1, seed=1)
+    offset = np.sin(np.arange(100)) / 3
+    result = gs.validate(X, y, family="cox", offset=offset, nfolds=3, n_boot=1, seed=1)
     assert result.passed, result
     assert "thresh=1e-16" in result.verdict
-    plain = gs.cv_glmnet(X, y, family="cox", nfolds=3, seed=1, backend="r")
+    plain = gs.cv_glmnet(X, y, family="cox", offset=offset, nfolds=3, seed=1, backend="r")
     assert np.array_equal(result.r_default.cvm, plain.cvm)
     assert any("A plain call of cv.glmnet" in note and "centred" in note for note in result.notes)
 
