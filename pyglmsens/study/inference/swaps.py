@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.problem import Problem
@@ -17,6 +16,7 @@ from pyglmsens.study.inference.background import MOST_CANDIDATES
 from pyglmsens.study.inference.neighbours import Pool
 from pyglmsens.study.inference.regression import as_regression
 from pyglmsens.study.inference.shapes import are_coarse, normal_scores
+from pyglmsens.surrogate.model import Surrogate
 
 if TYPE_CHECKING:
     from pyglmsens.surrogate.search.choice import FoundModel
@@ -57,10 +57,17 @@ class _Donors:
         return order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, wanted)]
 
 
+def _errors_with_swaps(surrogate: Surrogate, runs: Problem, rows: Ints, position: int, donors: Ints) -> Floats:
+    """Return the errors at some runs: a row for the input's true values, and then one for each swap."""
+    columns = runs.inputs.columns(position)
+    X = np.tile(runs.X[rows], (1 + len(donors), 1))
+    X[len(rows) :, columns] = runs.X[donors.ravel(), columns]
+    return runs.response[rows] - surrogate.evaluate(X).reshape(-1, len(rows))
+
+
 def _log_evidence(errors: Floats, scale: float) -> float:
-    """``errors`` has a row for the true values, and then one for each swap."""
     fits = -(_TAIL_FREEDOM + 1) / 2 * np.log1p((errors / scale) ** 2 / _TAIL_FREEDOM)
-    return float((fits[0] - special.logsumexp(fits, axis=0) + np.log(len(errors))).sum())
+    return float((fits[0] - np.logaddexp.reduce(fits) + np.log(len(errors))).sum())
 
 
 def swap_p_values(found: "FoundModel", wanted: Ints, seed: int) -> Floats:
@@ -85,15 +92,14 @@ def swap_p_values(found: "FoundModel", wanted: Ints, seed: int) -> Floats:
     errors = runs.y - found.held_out[rows]
     typical = max(float(np.median(np.abs(errors))), _LEAST_ERROR * runs.response_scale())
     folds = [np.flatnonzero(found.foldid[rows] == k + 1) for k in range(len(found.fold_surrogates))]
-    probes = [(own, one.probe(runs.X[own])) for own, one in zip(folds, found.fold_surrogates, strict=True) if len(own)]
     donors = _Donors(runs, seed)
     for position in wanted.tolist():
         if (drawn := donors.draw(position)) is None:
             continue
-        values = runs.X[:, runs.inputs.columns(position)]
-        evidence = []
-        for own, probe in probes:
-            swapped = errors[own] - probe.change({position: values[drawn[:, own]]})
-            evidence += [_log_evidence(np.vstack([errors[own], swapped]), typical * scale) for scale in _SCALES]
-        p_values[position] = np.exp(min(np.log(len(evidence)) - special.logsumexp(evidence), 0.0))
+        evidence = np.zeros((len(folds), len(_SCALES)))
+        for out, own, surrogate in zip(evidence, folds, found.fold_surrogates, strict=True):
+            if len(own) and position in surrogate.used_inputs:
+                swapped = _errors_with_swaps(surrogate, runs, own, position, drawn[:, own])
+                out[:] = [_log_evidence(swapped, typical * scale) for scale in _SCALES]
+        p_values[position] = np.exp(min(np.log(evidence.size) - np.logaddexp.reduce(evidence, axis=None), 0.0))
     return p_values
