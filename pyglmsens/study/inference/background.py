@@ -114,7 +114,8 @@ def fit_background(
     fit_residual = regression.y - regression.fitted @ regression.columns
     candidates = _candidates(regression, fit_residual)
     candidates = candidates[~np.isin(candidates, without)]
-    count = max(len(candidates), 1)
+    # Chance has had every column to choose from, also where only the best are candidates.
+    count = max(int(regression.columns.any(axis=1).sum()) - len(without), 1)
     n_independent = regression.n_independent
     # Errors that are alike within blocks make every column look clearer than it is.
     inflation = np.sqrt(regression.design_effect(fit_residual))

@@ -12,7 +12,7 @@ from pyglmsens.study.inference.background import Background, fit_background, nor
 from pyglmsens.study.inference.lacking import fits_lacking
 from pyglmsens.study.inference.multiplicity import discoveries, holm
 from pyglmsens.study.inference.neighbours import Pool, sharpened
-from pyglmsens.study.inference.regression import Regression, as_regression, batches, tempering
+from pyglmsens.study.inference.regression import as_regression, batches, tempering
 from pyglmsens.study.inference.scores import score
 from pyglmsens.study.inference.shapes import MOST_PARTNERS, Shapes
 from pyglmsens.study.inference.swaps import swap_p_values
@@ -72,30 +72,33 @@ class _ColumnTests:
         return np.array([slopes / _SLOPE, curves / _CURVE, products / _PRODUCT]).min(axis=0)
 
 
-def _regression(expanded: Problem, coefficients: Floats) -> Regression:
-    """With a link, take the weights only from effects that are beyond doubt, so that no inert input has a say."""
-    if expanded.family.is_least_squares:
-        return as_regression(expanded, coefficients)
-    kept = np.zeros(len(coefficients))
-    background = fit_background(as_regression(expanded, kept))
-    clear = background.used.members[background.clarity > normal_limit(_CLEAR_BY_CHANCE / len(kept))]
-    kept[clear] = coefficients[clear]
-    return as_regression(expanded, kept * tempering(expanded, kept, _LEAST_INFORMATION))
-
-
-def _by_column(study: "Study") -> Floats:
-    """Aliases share the p-value of the first of them."""
+def _tested_near(study: "Study", coefficients: Floats) -> tuple[Floats, Background]:
+    """Return each column's p-value, and the background. With a link, these coefficients set the runs' weights."""
     problem = study.problem
     later_aliases = np.array(problem.redundancy.later_aliases, np.int64)
-    regression = _regression(study.expanded, study.fit.beta).without_columns(later_aliases)
+    background = fit_background(as_regression(study.expanded, coefficients).without_columns(later_aliases))
     p_values = np.ones(problem.n_columns)
-    if regression.columns[: problem.n_columns].any():
-        tests = _ColumnTests(fit_background(regression), study.expanded)
-        for batch in batches(problem.n_columns, max(regression.n_runs, min(problem.n_columns, MOST_PARTNERS))):
+    if (background.candidates < problem.n_columns).any():
+        tests = _ColumnTests(background, study.expanded)
+        for batch in batches(problem.n_columns, max(problem.n_rows, min(problem.n_columns, MOST_PARTNERS))):
             p_values[batch] = tests.p_values(batch)
     for first, *later in problem.redundancy.aliases:
         p_values[later] = p_values[first]
-    return p_values
+    return p_values, background
+
+
+def _tested_with_link(study: "Study") -> Floats:
+    """Test near the null model, and then near the effects that are beyond doubt, so that no inert input has a say."""
+    kept = np.zeros(study.expanded.n_columns)
+    near_null, background = _tested_near(study, kept)
+    clear = background.used.members[background.clarity > normal_limit(_CLEAR_BY_CHANCE / len(kept))]
+    kept[clear] = study.fit.beta[clear]
+    if not kept.any():
+        return near_null
+    p_values = _tested_near(study, kept * tempering(study.expanded, kept, _LEAST_INFORMATION))[0]
+    # An input that shapes the weights takes them away from the very runs that show it best.
+    shapes_weights = np.isin(study.problem.inputs.input_of_column, study.expanded.owners[kept != 0])
+    return np.where(shapes_weights, np.minimum(p_values, near_null), p_values)
 
 
 @serial_blas
@@ -107,7 +110,9 @@ def input_tests(study: "Study") -> pd.DataFrame:
     """
     inputs = study.problem.inputs
     starts = inputs.first_columns[:-1]
-    p_values = np.minimum.reduceat(_by_column(study), starts) * np.diff(inputs.first_columns)
+    is_least_squares = study.problem.family.is_least_squares
+    by_column = _tested_near(study, study.fit.beta)[0] if is_least_squares else _tested_with_link(study)
+    p_values = np.minimum.reduceat(by_column, starts) * np.diff(inputs.first_columns)
     if study.search is not None:
         unsettled = np.flatnonzero(p_values > _SETTLED)
         p_values = np.minimum(p_values, swap_p_values(study.search, unsettled, study.seed) / _SWAP)

@@ -83,7 +83,7 @@ def score(
     n_runs = regression.n_runs
     reaches = dots(probes, directions)
     freedom = background.free.freedom - spent + np.zeros(len(probes))
-    reaches[(reaches <= EXPLAINED**2) | (freedom < 1)] = np.nan
+    reaches[(np.abs(reaches) <= EXPLAINED**2) | (freedom < 1)] = np.nan
     freedom = np.maximum(freedom, 1.0)
     estimates = dots(probes, residuals) / reaches
     errors = residuals - estimates[:, None] * directions
@@ -109,7 +109,7 @@ def score(
     error_skewness, error_kurtosis = _shape(errors * regression.roots)
     return Scores(
         estimates=estimates,
-        errors=np.sqrt(np.where(is_robust, robust, usual)) / reaches,
+        errors=np.sqrt(np.where(is_robust, robust, usual)) / np.abs(reaches),
         freedom=np.where(is_robust, robust_freedom, np.maximum(freedom * evenness, 1.0)),
         skewness=np.where(is_robust, 0.0, probe_skewness * error_skewness / np.sqrt(n_runs)),
         kurtosis=np.where(is_robust, 0.0, np.maximum(probe_kurtosis, 0.0) * error_kurtosis / n_runs),

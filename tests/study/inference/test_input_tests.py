@@ -139,3 +139,15 @@ def test_very_few_runs_or_a_constant_response_show_nothing(shape):
     for study in studies:
         assert input_tests(study).p_family.between(0.01, 1).all()
         assert term_intervals(study).p_value.between(0, 1).all()
+
+
+def test_a_product_that_the_search_finds_in_two_classes_stays_as_clear():
+    X, _ = table(200, 6)
+    is_second = np.random.RandomState(1).logistic(size=200) < 5 * X.x0 * X.x1
+    assert sure(gs.analyze(X, is_second, family="binomial", n_boot=0, seed=1, n_jobs=1), level=1e-6) == {"x0", "x1"}
+
+
+def test_columns_that_were_screened_out_still_count_against_the_others(monkeypatch):
+    monkeypatch.setattr("pyglmsens.study.inference.background.MOST_CANDIDATES", 100)
+    X, noise = table(100, 2000)
+    assert sure(plane(X, X.x0 + X.x1 + 0.2 * noise)) == {"x0", "x1"}
