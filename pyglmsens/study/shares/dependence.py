@@ -129,11 +129,11 @@ def plane_parts(surrogate: Surrogate, X: Floats) -> Floats:
     return added[:, surrogate.used_inputs]
 
 
-def parts_alone(surrogate: Surrogate, problem: Problem) -> Floats:
-    """Return what each used input adds while the others stay at their means, as a column."""
+def parts_alone(surrogate: Surrogate, problem: Problem, row: Floats) -> Floats:
+    """Return what each used input adds over the runs while the others stay as in one encoded row, as a column."""
     if surrogate.slopes is not None:
         return plane_parts(surrogate, problem.X)
-    probe = surrogate.probe(np.tile(column_means(problem), (problem.n_rows, 1)))
+    probe = surrogate.probe(np.tile(row, (problem.n_rows, 1)))
     moves = ({j: problem.X[None, :, surrogate.inputs.columns(j)]} for j in surrogate.used_inputs.tolist())
     return np.column_stack([probe.change(move)[0] for move in moves])
 
@@ -179,7 +179,7 @@ def dependence_of_runs(surrogate: Surrogate, problem: Problem) -> Dependence:
     if not len(used):
         return Dependence((), (), np.zeros(problem.inputs.count))
     problem = spread_rows(problem, _MOST_RUNS)
-    parts = parts_alone(surrogate, problem)
+    parts = parts_alone(surrogate, problem, column_means(problem))
     strongest = np.argsort(-np.ptp(parts, axis=0), kind="stable")[: max(1, _MOST_PAIRS // problem.n_columns)]
     found = _strong_dependence(problem, used[strongest])
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
+from pyglmsens.problem.problem import Problem
 from pyglmsens.study.effects import spread_rows
 from pyglmsens.study.shares.dependence import independent_runs, parts_alone
 from pyglmsens.study.shares.population import Population
+from pyglmsens.surrogate.model import Surrogate
 
 _MOST_RUNS = 2000
 _MOST_INPUTS = 20  # the strongest, which decide the whole variance
@@ -32,12 +34,20 @@ def _within_strata(ordered: Floats) -> float:
     return float((steps @ steps / 12 + ends) / len(ordered))
 
 
+def _parts(surrogate: Surrogate, runs: Problem) -> Floats:
+    """Return what each input adds with the others all low or all high, whichever is more: midway it may be 0."""
+    rows = np.quantile(runs.X, [0.25, 0.75], axis=0) if surrogate.slopes is None else runs.X[:1]
+    found = np.array([parts_alone(surrogate, runs, row) for row in rows])
+    larger = np.ptp(found, axis=1).argmax(axis=0)
+    return np.take_along_axis(found, larger[None, None], axis=0)[0]
+
+
 def relative_error_of_variances(population: Population) -> float:
     """Return the standard error of the variance that an input causes, over that variance, for a typical input."""
     if not population.used:
         return 0.0
     runs = spread_rows(population.runs, _MOST_RUNS)
-    parts = parts_alone(population.surrogate, runs)
+    parts = _parts(population.surrogate, runs)
     spreads = np.ptp(parts, axis=0)
     strongest = np.argsort(-spreads, kind="stable")[:_MOST_INPUTS]
     values = [population.numbers(runs.X, population.used[place]) for place in strongest]

@@ -168,7 +168,7 @@ def test_the_tail_of_a_polynomial_does_not_take_over_the_variance(seed):
     assert_allclose(indices.total / (1 - indices.attrs["unexplained"]), truth, atol=0.025)
     assert holds(indices, truth, "total").all()
     output = study.propagate(FUEL_PIN)
-    assert output.sd == pytest.approx(121, rel=0.05)
+    assert output.sd == pytest.approx(121, rel=0.02 + indices.attrs["unexplained"])
     assert output.samples.min() > X.inlet.max()
     chance = output.exceedance(1700)
     assert chance.lower <= 0.016 <= chance.upper
