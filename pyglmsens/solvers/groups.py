@@ -197,7 +197,8 @@ def improve(state: Groups, train: TrainingSet, model: Model, rules: Rules, l1: f
     is_restless = state.is_exact and state.tally.iterated and tally.rounds == 0
     while True:
         state.tally.iterated |= is_restless
-        columns, count = (model.active, tally.active) if is_restless else (model.candidates, tally.candidates)
+        columns = model.active if is_restless else model.candidates
+        count = tally.active if is_restless else tally.candidates
         is_quiet = not _sweep(train, model, state, columns, count, l1 / bound, l2 / bound) >= tally.tolerance
         if is_quiet and not is_restless:
             break

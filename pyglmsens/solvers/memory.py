@@ -1,7 +1,6 @@
-"""Arrays laid out for vector instructions, and the reuse of large ones."""
+"""Arrays laid out for vector instructions, and the counters that kernels keep."""
 
 import ctypes
-import weakref
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,45 +11,19 @@ from pyglmsens.base.arrays import Floats
 Tally: TypeAlias = Any
 
 LANES = 8  # doubles in a cache line
-# The system zeroes fresh pages on first touch, which can take as long as solving on them. So the memory of large
-# matrices is kept for later ones, up to a limit.
-_SMALLEST_KEPT = 2**14
-_MOST_KEPT_BYTES = 256_000_000
-_spare: dict[int, Floats] = {}  # oldest first. Each use is one dictionary operation, so threads need no lock
+_CLASHING_WIDTH = 512  # doubles in 4 kB
 
 
 def padded(length: int) -> int:
     """Round up to whole cache lines, avoiding multiples of 4 kB, at which rows compete for the same cache slots."""
     length = -(-length // LANES) * LANES
-    return length + LANES if length and length % 512 == 0 else length
-
-
-def _keep(buffer: Floats) -> None:
-    if buffer.nbytes <= _MOST_KEPT_BYTES:
-        _spare[id(buffer)] = buffer
-    kept = 0
-    for key, spare in reversed(_spare.copy().items()):
-        if (kept := kept + spare.nbytes) > _MOST_KEPT_BYTES:
-            _spare.pop(key, None)
-
-
-def _leased(size: int) -> Floats:
-    for key, buffer in reversed(_spare.copy().items()):
-        if size <= len(buffer) <= 1.5 * size and _spare.pop(key, None) is not None:
-            break
-    else:
-        buffer = np.empty(size + size // 8)  # resamples differ a little in size, so leave room for the next
-    # Views of the lease keep it alive, rather than the buffer behind it.
-    lease = np.frombuffer(buffer.data)
-    weakref.finalize(lease, _keep, buffer).atexit = False
-    return lease
+    return length + LANES if length and length % _CLASHING_WIDTH == 0 else length
 
 
 def matrix(rows: int, width: int) -> Floats:
     """Return an uninitialised matrix, at least ``width`` wide, whose rows start on cache lines."""
     width = padded(width)
-    size = rows * width + LANES
-    buffer = np.empty(size) if size < _SMALLEST_KEPT else _leased(size)
+    buffer = np.empty(rows * width + LANES)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) // 8 % LANES  # quicker than buffer.ctypes.data
     return buffer[start : start + rows * width].reshape(rows, width)
 

@@ -98,7 +98,10 @@ def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, la
                 held_squares += part_weights[i] * part[i] * part[i]
             total += held
             total_squares += held_squares
-            means[f, j], variances[f, j] = (held, held_squares) if f < everything else (0.0, 0.0)
+            # Until the next loop, these hold the sums that each set leaves out.
+            means[f, j] = held
+            variances[f, j] = held_squares
+        means[everything, j] = variances[everything, j] = 0.0
         for f in range(everything + 1):
             mean = (total - means[f, j]) / shares[f]
             variance = (total_squares - variances[f, j]) / shares[f] - mean * mean
@@ -120,8 +123,10 @@ def accumulate(source: Floats, sign: float, target: Floats, mirror: bool) -> Non
             other = source[j]
             for k in range(j + 1):
                 row[k] = other[k] + sign * row[k]
+        if not mirror:
+            continue
         # Mirrored while the rows are still in the cache.
-        for k in range(bottom if mirror else 0):
+        for k in range(bottom):
             row = target[k]
             for j in range(max(top, k + 1), bottom):
                 row[j] = target[j, k]
