@@ -8,6 +8,7 @@ kernel by its address, so a new family changes no solver and compiles only when 
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numba
@@ -55,10 +56,12 @@ _LOSS = types.float64(_ROWS, types.int64)
 _BEND = types.void(_ROWS, _VECTOR, _VECTOR)
 
 
+@cache
 def loss_address(loss: Callable[[Rows, int], float]) -> int:
     return address_of(loss, _LOSS)
 
 
+@cache
 def bend_address(bend: Callable[[Rows, Floats, Floats], None]) -> int:
     return address_of(bend, _BEND)
 

@@ -35,8 +35,11 @@ def _ask(python: Path, **problem: Any) -> dict[str, Floats]:
 
 def time_peers(python: Path, X: Floats, y: Floats, seed: int, seconds: float) -> dict[str, Any]:
     """Return our least speed-ups. Against each peer, thresh is tightened until our objective is as good as its."""
-    default, scales = gs.cv_glmnet(X, y, seed=seed), X.std(axis=0)
-    Z, centred, lambdas = (X - X.mean(axis=0)) / scales, y - y.mean(), default.lambdas
+    default = gs.cv_glmnet(X, y, seed=seed)
+    scales = X.std(axis=0)
+    Z = (X - X.mean(axis=0)) / scales
+    centred = y - y.mean()
+    lambdas = default.lambdas
     found = _ask(python, X=X, y=centred, lambdas=lambdas, foldid=default.foldid)
 
     def objective(b: Floats) -> float:

@@ -15,7 +15,7 @@ import pyglmsens as gs
 from pyglmsens.base.arrays import Floats
 from pyglmsens.present.plots.canvas import BLUE, GREY, RED
 from validation.benchmarks.against_peers import time_peers
-from validation.benchmarks.workloads import WORKLOADS, fastest, markdown
+from validation.benchmarks.workloads import WORKLOADS, drawn_workloads, fastest, markdown
 from validation.simulate import sparse_linear
 
 _ONE, _ALL = "Against R", "With all cores"
@@ -37,7 +37,8 @@ def floor(X: Floats, cv: gs.CVResult) -> float:
     """
     path = cv.fit
     entered = np.logical_or.accumulate(path.beta != 0, axis=1)
-    inside, outside = X[:, entered[:, -1]], X[:, ~entered[:, -1]]
+    inside = X[:, entered[:, -1]]
+    outside = X[:, ~entered[:, -1]]
     products = fastest({"products": lambda: (inside.T @ inside, inside.T @ outside)}, 0.1)["products"]
     triangles = {k: np.ones((size // 2, size)) for k, size in enumerate(entered.sum(axis=0)[::5])}
     reads = fastest({k: partial(np.dot, one, np.ones(one.shape[1])) for k, one in triangles.items()}, 0.002)
@@ -45,7 +46,9 @@ def floor(X: Floats, cv: gs.CVResult) -> float:
 
 
 def time_cross_validation(X: Floats, y: Floats, seed: int, seconds: float) -> dict[str, Any]:
-    r_data, ours, r_curves = in_r(X, y), gs.cv_glmnet(X, y, seed=seed), []
+    r_data = in_r(X, y)
+    ours = gs.cv_glmnet(X, y, seed=seed)
+    r_curves = []
     runs = {
         "ours": lambda: gs.cv_glmnet(X, y, seed=seed, n_jobs=1),
         "threads": lambda: gs.cv_glmnet(X, y, seed=seed),
@@ -60,7 +63,8 @@ def time_ranking(X: Floats, y: Floats, seed: int, seconds: float) -> dict[str, A
     """Return times per resample."""
     # The time per resample does not depend on their number, so there are fewer of the slow ones.
     ours, theirs = (20, 20) if X.size < 100_000 else (8, 2)
-    r_data, counts = in_r(X, y), {"ours": ours, "threads": ours, "R": theirs}
+    r_data = in_r(X, y)
+    counts = {"ours": ours, "threads": ours, "R": theirs}
     runs = {
         "ours": lambda: gs.stable_ranking(X, y, n_boot=ours, seed=seed, n_jobs=1),
         "threads": lambda: gs.stable_ranking(X, y, n_boot=ours, seed=seed),
@@ -89,6 +93,7 @@ def main(
     seed: int = 1,
     stretch: Annotated[float, typer.Option(help="Multiply rows and divide columns by this, for other shapes.")] = 1.0,
     only: Annotated[str, typer.Option(help="Run the workloads whose label contains this.")] = "",
+    drawn: Annotated[int, typer.Option(help="Use this many shapes drawn from the seed, not the fixed ones.")] = 0,
     cv: bool = True,
     ranking: bool = True,
     peers: Annotated[Path | None, typer.Option(help="A Python that has adelie, celer, glmstar and skglm.")] = None,
@@ -99,7 +104,8 @@ def main(
     robjects.r.source(str(Path(__file__).with_suffix(".R")))
     warm_up = sparse_linear(50, 10, 3, 0.8, 0)
     gs.stable_ranking(warm_up.X, warm_up.y, n_boot=1)
-    labelled = {f"{one.name}, {round(one.n * stretch)} x {round(one.p / stretch)}": one for one in WORKLOADS}
+    workloads = drawn_workloads(drawn, seed) if drawn else WORKLOADS
+    labelled = {f"{one.name}, {round(one.n * stretch)} x {round(one.p / stretch)}": one for one in workloads}
     chosen = {label: one for label, one in labelled.items() if only.lower() in label.lower()}
     timers = {
         "cv_glmnet": cv and time_cross_validation,

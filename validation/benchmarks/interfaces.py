@@ -27,9 +27,12 @@ def _command(*arguments: object) -> None:
 
 def _calls(n: int, p: int, folder: Path) -> dict[str, Callable[[], Any]]:
     data = sparse_linear(n, p, min(p // 2, 40), 0.93, seed=11, uniform=True)
-    X, y, file = pd.DataFrame(data.X).add_prefix("x"), pd.Series(data.y, name="y"), folder / "runs.csv"
+    X = pd.DataFrame(data.X).add_prefix("x")
+    y = pd.Series(data.y, name="y")
+    file = folder / "runs.csv"
     X.assign(y=y).to_csv(file, index=False)
-    study, ranges = gs.analyze(X, y, n_boot=2, seed=1), dict.fromkeys(X, (-(3**0.5), 3**0.5))
+    study = gs.analyze(X, y, degree=1, n_boot=2, seed=1)
+    ranges = dict.fromkeys(X, (-(3**0.5), 3**0.5))
     return {
         "`cv_glmnet`": partial(gs.cv_glmnet, X, y, seed=1),
         "`GlmnetRegressor.fit`": partial(gs.GlmnetRegressor(random_state=1).fit, X, y),
@@ -37,6 +40,7 @@ def _calls(n: int, p: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "`AdaptiveLasso.fit`": partial(gs.AdaptiveLasso(random_state=1).fit, X, y),
         "`stable_ranking`": partial(gs.stable_ranking, X, y, n_boot=_N_BOOT, seed=1),
         "`analyze`": partial(gs.analyze, X, y, n_boot=_N_BOOT, seed=1),
+        "`analyze`, `degree=1`": partial(gs.analyze, X, y, degree=1, n_boot=_N_BOOT, seed=1),
         "`pyglmsens analyze`": partial(_command, "analyze", file, "-y", "y", "--n-boot", _N_BOOT, "--seed", 1),
         "`read_table`": partial(gs.read_table, file),
         "`write_table`": partial(gs.write_table, X, folder / "copy.csv"),

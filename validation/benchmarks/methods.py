@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import pyglmsens as gs
 from pyglmsens.base.arrays import Floats
-from pyglmsens.methods.registry import NAMES
+from pyglmsens.methods.names import METHODS
 from validation.benchmarks import gaussian as benchmark
 from validation.benchmarks.gaussian import in_r
 from validation.benchmarks.workloads import WORKLOADS, fastest
@@ -47,11 +47,14 @@ def time_method(name: str, X: Floats, y: Floats, seconds: float) -> str:
 
 
 def other_limits(seconds: float) -> None:
-    smooth, wide, (X, y) = spectra(60, 400, 1), sparse_linear(200, 20_000, 20, 0.8, 1), WORKLOADS[2].data(1, 1)
+    smooth = spectra(60, 400, 1)
+    wide = sparse_linear(200, 20_000, 20, 0.8, 1)
+    X, y = WORKLOADS[2].data(1, 1)
     t = fastest({"spectra": partial(gs.stable_ranking, smooth.X, smooth.y, seed=1, n_jobs=1)}, seconds)
     print(f"\n100 resamples of 60 x 400 smooth spectra: {t['spectra']:.2g} s")
     tracemalloc.start()
-    gs.cv_glmnet(wide.X, wide.y), gs.stable_ranking(wide.X, wide.y, n_boot=4)
+    gs.cv_glmnet(wide.X, wide.y)
+    gs.stable_ranking(wide.X, wide.y, n_boot=4)
     print(f"Memory for 200 x 20000, at its peak: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
     tracemalloc.stop()
     robjects.r.source(str(Path(benchmark.__file__).with_suffix(".R")))
@@ -63,7 +66,7 @@ def other_limits(seconds: float) -> None:
     print(f"The bridge adds {t['bridge'] / t['R'] - 1:.1%} to R's own time at 1600 x 1106")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "study.html"
-        t = fastest({"report": partial(gs.analyze(X, y, n_boot=10, seed=1).report, path)}, seconds)
+        t = fastest({"report": partial(gs.analyze(X, y, degree=1, n_boot=10, seed=1).report, path)}, seconds)
         print(f"The report at 1600 x 1106: {t['report']:.1f} s and {path.stat().st_size / 1e6:.1f} MB")
 
 
@@ -75,7 +78,7 @@ def main(
     sets = [WORKLOADS[5].data(1, 1), WORKLOADS[2].data(1, 1)]
     print("| Method | 299 x 299 | Against scikit-learn | 1600 x 1106 | Against scikit-learn |\n|---|---|---|---|---|")
     with threadpool_limits(1):
-        for name in only or NAMES:
+        for name in only or METHODS:
             getattr(gs, name)(sets[0][0][:30, :5], sets[0][1][:30])  # load it
             print(f"| `{name}` | " + " | ".join(time_method(name, X, y, seconds) for X, y in sets) + " |", flush=True)
         if not only:

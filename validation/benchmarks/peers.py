@@ -58,7 +58,8 @@ def cross_validate(solver: Solver, X: Any, y: Any, lambdas: Any, foldid: Any) ->
     solver(X := standardised(X), y, lambdas)
     for fold in np.unique(foldid):
         held = foldid == fold
-        training, level = X.T.compress(~held, axis=1).T, y[~held].mean()
+        training = X.T.compress(~held, axis=1).T
+        level = y[~held].mean()
         training -= (centres := training.mean(axis=0))
         beta = solver(training, y[~held] - level, lambdas)
         np.mean((y[held, None] - level - (X[held] - centres) @ beta) ** 2, axis=0)
@@ -67,7 +68,8 @@ def cross_validate(solver: Solver, X: Any, y: Any, lambdas: Any, foldid: Any) ->
 def _best_time(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     times: list[float] = []
     while sum(times) < 0.3 and len(times) < 30:
-        start, result = time.perf_counter(), call(*arguments)
+        start = time.perf_counter()
+        result = call(*arguments)
         times.append(time.perf_counter() - start)
     return min(times), result
 
@@ -89,7 +91,8 @@ def measure(X: Any, y: Any, lambdas: Any, foldid: Any) -> dict[str, Any]:
             continue
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-    least, found = min(seconds for seconds, _ in paths.values()), {}
+    least = min(seconds for seconds, _ in paths.values())
+    found = {}
     for name, (seconds, beta) in paths.items():
         if seconds <= _CONTENDER * least:
             found[f"{name}/seconds"] = seconds, _best_time(cross_validate, PEERS[name], X, y, lambdas, foldid)[0]

@@ -16,6 +16,7 @@ from scipy import sparse
 
 import pyglmsens as gs
 from pyglmsens.base.arrays import Floats
+from validation.suite import family_cases
 
 SAME = 1e-8  # relative to the largest coefficient, or to each error
 _SEED = 1
@@ -83,13 +84,7 @@ REAL: dict[str, list[tuple[str, ...]]] = {
         ("MASS::UScereal", "cbind(calories, fat)"),
     ],
 }
-VARIANTS: dict[str, dict[str, Any]] = {
-    "binomial": {"family": "binomial"},
-    "poisson": {"family": "poisson"},
-    "multinomial": {"family": "multinomial"},
-    "grouped multinomial": {"family": "multinomial", "type_multinomial": "grouped"},
-    "mgaussian": {"family": "mgaussian"},
-}
+VARIANTS = {name: options for name, options in family_cases.VARIANTS.items() if options["family"] in REAL}
 SHAPES = {"tall": (120, 12), "wide": (60, 330)}
 OPTIONS = ("plain", "weights", "offset", "factors", "limits", "sparse", "elastic net", "ridge", "raw")
 

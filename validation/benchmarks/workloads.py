@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pyglmsens.base.arrays import Floats
@@ -23,7 +24,8 @@ class Workload:
     squares: bool = False
 
     def data(self, seed: int, stretch: float) -> tuple[Floats, Floats]:
-        n, p = round(self.n * stretch), round(self.p / stretch)
+        n = round(self.n * stretch)
+        p = round(self.p / stretch)
         drawn = sparse_linear(n, p, self.nonzero, self.r2, seed, correlation=self.correlation, uniform=self.uniform)
         if not self.squares:
             return drawn.X, drawn.y
@@ -43,7 +45,22 @@ WORKLOADS = [
 ]
 
 
+def drawn_workloads(count: int, seed: int) -> list[Workload]:
+    """Draw shapes that nobody has tuned to: 100 to 2000 rows, and 20 to 2000 columns."""
+    random = np.random.default_rng(seed)
+    workloads = []
+    for _ in range(count):
+        n = round(100 * 20 ** random.uniform())
+        p = round(20 * 100 ** random.uniform())
+        nonzero = int(random.integers(3, min(p // 2, 60)))
+        correlation = float(random.choice([0, 0.5]))
+        workloads.append(Workload("Drawn", n, p, nonzero, random.uniform(0.7, 0.99), correlation))
+    return workloads
+
+
 def _is_due(spent: list[float], seconds: float) -> bool:
+    if not spent:
+        return True
     return len(spent) < 30 and (sum(spent) < seconds or (len(spent) < 3 and min(spent) < 3 * seconds))
 
 
