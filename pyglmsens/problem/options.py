@@ -11,7 +11,7 @@ from pyglmsens.base.errors import InputError, warn
 from pyglmsens.base.limits import MOST_LAMBDAS, require_room
 from pyglmsens.families.measures import Measure
 from pyglmsens.problem.exclusion import Exclude, excluded_columns
-from pyglmsens.problem.per_column import PerColumn, columns_of, flat_numbers, per_column  # noqa: F401
+from pyglmsens.problem.per_column import PerColumn, flat_numbers, per_column
 from pyglmsens.problem.problem import Problem
 
 # R's defaults and constants.

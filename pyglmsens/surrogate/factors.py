@@ -7,20 +7,11 @@ import numpy as np
 
 from pyglmsens.base.arrays import Floats
 
-Limits = tuple[float, float] | None  # a column's values are held within them
 
 
 def written(value: float) -> str:
     """Write a number for a spreadsheet's formula, with all its digits."""
     return f"({float(value)!r})"
-
-
-def held(x: Floats, limits: Limits) -> Floats:
-    return x if limits is None else np.clip(x, *limits)
-
-
-def held_in_spreadsheet(cell: str, limits: Limits) -> str:
-    return cell if limits is None else f"MIN(MAX({cell},{written(limits[0])}),{written(limits[1])})"
 
 
 @dataclass(frozen=True)
@@ -64,13 +55,12 @@ class Linear(Factor):
     """The column as it is. Only in raw values can the engines see that it varies by rounding alone."""
 
     unit: float = 1.0  # the estimate is per this much of the column
-    limits: Limits = None
 
     def values(self, x: Floats) -> Floats:
-        return held(x, self.limits)
+        return x
 
     def in_spreadsheet(self, cell: str) -> str:
-        return held_in_spreadsheet(cell, self.limits)
+        return cell
 
     def name(self, column_name: str) -> str:
         return column_name
@@ -92,13 +82,12 @@ class Power(Factor):
     centre: float
     unit: float = 1.0  # Inf for a constant column, which makes the factor 0
     shrink: float = 1.0  # keeps powers of tiny or huge inputs within the range of doubles; estimates undo it
-    limits: Limits = None
 
     def values(self, x: Floats) -> Floats:
-        return ((held(x, self.limits) - self.centre) / self.unit * self.shrink) ** self.power
+        return ((x - self.centre) / self.unit * self.shrink) ** self.power
 
     def in_spreadsheet(self, cell: str) -> str:
-        centred = f"({held_in_spreadsheet(cell, self.limits)}-{written(self.centre)})"
+        centred = f"({cell}-{written(self.centre)})"
         return f"({centred}*{written(self.shrink / self.unit)})^{self.power}"
 
     def name(self, column_name: str) -> str:

@@ -15,14 +15,13 @@ from pyglmsens.base.limits import MOST_CELLS, MOST_TERMS
 from pyglmsens.base.notes import option
 from pyglmsens.base.words import listed
 from pyglmsens.problem.columns import Inputs
-from pyglmsens.problem.options import columns_of, per_column
+from pyglmsens.problem.per_column import columns_of, per_column
 from pyglmsens.problem.problem import Problem
-from pyglmsens.surrogate.factors import Factor, Limits, Linear, Power, Step
+from pyglmsens.surrogate.factors import Factor, Linear, Power, Step
 from pyglmsens.surrogate.terms import Terms
 from pyglmsens.tables.names import find_names
 
 HIGHEST_DEGREE = 14  # beyond it, powers of one input are collinear to rounding
-TAIL_GROWTH = 5.0  # beyond the runs, a curve swings at most this many times as far as among them
 _SAFE_EXPONENT = 300  # of 2. A term of this size can still be squared and summed
 
 Interactions = bool | str | Iterable[str | int] | None
@@ -108,34 +107,14 @@ def _highest_powers(problem: Problem, degree: int) -> list[int]:
     return highest.tolist()
 
 
-def _limits(problem: Problem, degree: int, centres: Floats) -> list[Limits]:
-    """Return where each column is held, so that its powers cannot explode in the tail of a distribution.
-
-    No polynomial grows faster beyond the runs than Chebyshev's, so each limit is where that reaches TAIL_GROWTH.
-    """
-    if degree == 1:
-        return [None] * problem.n_columns
-    least = np.minimum(problem.X.min(axis=0), centres)
-    greatest = np.maximum(problem.X.max(axis=0), centres)
-    highest = np.array(_highest_powers(problem, degree))
-    margins = (np.cosh(np.arccosh(TAIL_GROWTH) / np.maximum(highest, 1)) - 1) * (greatest - least) / 2
-    ends = zip((least - margins).tolist(), (greatest + margins).tolist(), strict=True)
-    return [own if power > 1 else None for own, power in zip(ends, highest, strict=True)]
-
-
-def _powers(
-    problem: Problem, degree: int, centres: Floats, units: Floats, limits: list[Limits]
-) -> list[dict[int, Power]]:
+def _powers(problem: Problem, degree: int, centres: Floats, units: Floats) -> list[dict[int, Power]]:
     """Return each column's factors, by power."""
     exponents = np.frexp(np.abs(problem.X - centres).max(axis=0) / units)[1]
     shrinks = np.where(np.abs(exponents) * max(degree, 2) > _SAFE_EXPONENT, np.ldexp(1.0, -exponents), 1.0)
     units = units.copy()
     units[list(problem.redundancy.constant)] = np.inf
     return [
-        {
-            k: Power(j, k, float(centres[j]), float(units[j]), float(shrinks[j]), limits[j])
-            for k in range(1, highest + 1)
-        }
+        {k: Power(j, k, float(centres[j]), float(units[j]), float(shrinks[j])) for k in range(1, highest + 1)}
         for j, highest in enumerate(_highest_powers(problem, degree))
     ]
 
@@ -164,13 +143,12 @@ def list_terms(problem: Problem, options: TermOptions) -> Terms:
         n_pairs = len(paired) * (len(paired) - 1) // 2
         _refuse_if_too_large(problem.n_rows, problem.n_columns * degree + n_pairs * len(pair_powers))
     centres, units = origin(problem, options.nominal)
-    limits = _limits(problem, degree, centres)
-    powers = _powers(problem, degree, centres, units, limits) if has_powers else []
+    powers = _powers(problem, degree, centres, units) if has_powers else []
     owner = problem.inputs.input_of_column.tolist()
 
     def products() -> Iterator[tuple[Factor, ...]]:
         for j, unit in enumerate(units.tolist()):
-            yield (Linear(j, unit, limits[j]),)
+            yield (Linear(j, unit),)
         for first, second in pair_powers:
             for a, b in combinations(paired, 2):
                 if owner[a] != owner[b] and first in powers[a] and second in powers[b]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
-from pyglmsens.surrogate.factors import Factor, Limits, Log, held, held_in_spreadsheet, written
+from pyglmsens.surrogate.factors import Factor, Log, written
 
 _LEAST_NORM = 1e-6  # below it, the column has too few distinct values for another power
 
@@ -54,11 +54,11 @@ class Polynomial(Factor):
     unit: float
     shifts: tuple[float, ...]  # as in Recurrence, one for each degree
     norms: tuple[float, ...]
-    limits: Limits  # of its own values
+    limits: tuple[float, float] | None  # of its own values
 
     def values(self, x: Floats) -> Floats:
         u = ((self.logarithm.values(x) if self.logarithm else x) - self.centre) / self.unit
-        return held(self._at(u), self.limits)
+        return self._at(u) if self.limits is None else np.clip(self._at(u), *self.limits)
 
     def _at(self, u: Any) -> Any:
         """Return the polynomial of numbers, or of NumPy's polynomial ``u`` as another."""
@@ -77,7 +77,9 @@ class Polynomial(Factor):
         text = written(highest)
         for coefficient in others:
             text = f"({text}*{u}+{written(coefficient)})"
-        return held_in_spreadsheet(text, self.limits)
+        if self.limits is None:
+            return text
+        return f"MIN(MAX({text},{written(self.limits[0])}),{written(self.limits[1])})"
 
     def name(self, column_name: str) -> str:
         base = self.logarithm.name(column_name) if self.logarithm else column_name

@@ -84,7 +84,7 @@ class Terms:
     def are_the_columns(self) -> bool:
         """Whether the terms are just the inputs' own columns, all of them and in order."""
         in_order = np.array_equal(self.columns, np.arange(len(self.inputs.input_of_column))[:, None])
-        return in_order and all(isinstance(factor, Linear) and not factor.limits for factor in self.factors)
+        return in_order and all(isinstance(factor, Linear) for factor in self.factors)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

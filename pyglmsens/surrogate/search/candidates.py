@@ -30,18 +30,22 @@ class Candidates:
     expected_error: float  # the formula's, as in Found
 
 
-def tuned_lasso(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> Tuned:
-    """Fit the adaptive Lasso on the caller's thread. Every row has weight, and folds count from 1."""
+def lasso_task(problem: Problem, foldid: Ints) -> AdaptiveTask:
+    """Every row must have weight, and folds count from 1."""
+    return AdaptiveTask(problem, problem, _OPTIONS, FoldPlan(int(foldid.max()), foldid, seed=0, blocks=problem.blocks))
+
+
+def tuned_lasso(task: AdaptiveTask, backend: str, workers: Workers) -> Tuned:
+    """Fit the adaptive Lasso on the caller's thread. Our own engine builds its paths' results only on request."""
     if backend == "native":
-        return FOLDWISE.solve(problem, _OPTIONS.gamma, foldid, workers)
-    plan = FoldPlan(int(foldid.max()), foldid, seed=0, blocks=problem.blocks)
-    stages = engine(backend).adaptive_lasso(AdaptiveTask(problem, problem, _OPTIONS, plan), 1)
-    effects = stages.final.fit.beta[:, stages.final.index_min] * problem.column_scales()
+        return task.tuning.solve(task.problem, task.options.gamma, task.plan.draw(task.problem.n_rows), workers)
+    stages = engine(backend).adaptive_lasso(task, 1)
+    effects = stages.final.fit.beta[:, stages.final.index_min] * task.problem.column_scales()
     return Tuned(effects, lambda seed: stages)
 
 
 def _coefficients(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> tuple[float, Floats]:
-    final = tuned_lasso(problem, foldid, backend, workers).stages(0).final
+    final = tuned_lasso(lasso_task(problem, foldid), backend, workers).stages(0).final
     return float(final.fit.a0[final.index_min]), np.array(final.fit.beta[:, final.index_min])
 
 
@@ -58,14 +62,14 @@ def fit_plane(problem: Problem, foldid: Ints, backend: str, workers: Workers) ->
     return Formula(problem.inputs, linear_terms(problem.inputs), *_coefficients(problem, foldid, backend, workers))
 
 
-def fit_candidates(problem: Problem, foldid: Ints, backend: str, workers: Workers, *, with_kriging: bool) -> Candidates:
+def fit_candidates(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> Candidates:
     """Do all of it from nothing but these runs."""
     training = Training(problem)
     plane = fit_plane(problem, foldid, backend, workers)
     found = find_terms(training, workers)
     formula = plane
     if not found.is_plane:
-        found = found.offered_only() if found.is_offered.any() else found
+        found = found.offered_only()
         formula = formula_of(found, training, *_coefficients(found.to_fit(problem), foldid, backend, workers))
-    kriging = fit_kriging(training, found, workers) if with_kriging else None
+    kriging = fit_kriging(training, found, workers)
     return Candidates(plane, formula, kriging, found.expected_error)

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from pyglmsens.adaptive.weights import given_factors
-from pyglmsens.base.arrays import Bools, Floats
+from pyglmsens.base.arrays import Bools
 from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import Workers
 from pyglmsens.surrogate.factors import Factor, Linear
 from pyglmsens.surrogate.listing import linear_terms
 from pyglmsens.surrogate.search.growth import EXACT, Effort, Growth
 from pyglmsens.surrogate.search.library import LOW_DEGREE, Library
+from pyglmsens.surrogate.search.links import grow_with_link
+from pyglmsens.surrogate.search.offers import other_slopes_matter, small_second_order_terms
 from pyglmsens.surrogate.search.training import Logs, Training, at_most
 from pyglmsens.surrogate.terms import Terms
 
@@ -25,10 +28,6 @@ LOG_HANDICAP = 1.1  # a logarithm is harder to read, so it has to be this much b
 # Scales are judged by their error in the response's own units, and this much by their likelihood. Where noise grows
 # with the response, the first alone would favour terms that fit the noise of the largest runs.
 LIKELIHOOD_SHARE = 0.4
-SLOPES_EVIDENCE = 3.0  # in standard deviations of a chi-squared
-NEWTON_STEPS = 6
-LARGEST_NEWTON_STEP = 2.0  # in the linear predictor
-LEAST_CURVATURE = 0.05  # as a share of the mean; else runs that are predicted with certainty would count for nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,14 @@ class Found:
     def is_plane(self) -> bool:
         return self.terms.are_the_columns and not self.logs.of_response
 
+    @property
+    def has_higher_terms(self) -> bool:
+        return bool((self.terms.kinds != "linear").any())
+
     def offered_only(self) -> "Found":
         """Drop the terms that the Lasso may not take, which among many inputs are nearly all."""
+        if not self.is_offered.any():
+            return self  # a Lasso needs some column, if only to leave it out
         terms = Terms.of(self.terms.inputs, map(self.terms.product, np.flatnonzero(self.is_offered).tolist()))
         return replace(self, terms=terms, is_offered=np.ones(len(terms), bool))
 
@@ -86,80 +91,25 @@ def _race(training: Training, scales: Sequence[Logs], effort: Effort, workers: W
     return min(racing, key=standing)
 
 
-def _offset(problem: Problem) -> Floats:
-    return np.zeros(problem.n_rows) if problem.offset is None else problem.offset
-
-
-def _linearised(problem: Problem, eta: Floats) -> tuple[Floats, Floats]:
-    """Return the response and weights of the least squares that stand in for the family's loss near ``eta``."""
-    weights = problem.weights / problem.weights.mean()
-    pulls, curvatures = problem.family.gradient(problem.y, eta + _offset(problem), weights)
-    curvatures = np.maximum(curvatures, LEAST_CURVATURE * curvatures.mean())
-    return eta + pulls / curvatures, curvatures
-
-
-def _newton(problem: Problem, values: Floats, eta: Floats) -> Floats:
-    """Return about the linear predictor of the best fit to some terms, given as terms by runs."""
-    design = np.column_stack([np.ones(problem.n_rows), values.T])
-    for _ in range(NEWTON_STEPS):
-        response, weights = _linearised(problem, eta)
-        roots = np.sqrt(weights)
-        target = design @ np.linalg.lstsq(design * roots[:, None], response * roots)[0]
-        eta = eta + np.clip(target - eta, -LARGEST_NEWTON_STEP, LARGEST_NEWTON_STEP)
-    return eta
-
-
-def _grow_with_link(training: Training, logs: Logs, effort: Effort, workers: Workers) -> Growth:
-    """Grow terms near the null model and again near that fit, and keep the better growth.
-
-    Far from the fit, the link's own bend looks like terms. Close to a fit that separates classes, no term shows.
-    """
-    problem = training.problem
-    library = Library(training, logs)
-    eta = np.full(problem.n_rows, problem.family.null_levels(problem.y, problem.weights)[0])
-    eta = _newton(problem, np.zeros((0, problem.n_rows)), eta - training.shares @ _offset(problem))
-    growths: list[Growth] = []
-    deviances = []
-    for _ in range(2):
-        growth = Growth(library, *_linearised(problem, eta), effort, least_noise=problem.n_rows)
-        while not growth.is_finished:
-            workers.report("Searching", len(growths), 2)
-            growth.advance()
-        eta = _newton(problem, library.values(library.table(growth.terms)), eta)
-        growths.append(growth)
-        deviances.append(problem.family.deviance(problem.y, eta + _offset(problem), training.shares))
-    dispersion = max(min(deviances), 1.0)
-    scores = np.array(deviances) / dispersion + np.log([growth.inflation for growth in growths])
-    return growths[int(scores.round(6).argmin())]
-
-
-def _have_slopes(growth: Growth, is_left_out: Bools) -> bool:
-    """Say whether the columns that the search left out matter together, though none stood out alone.
-
-    If so, the Lasso is the better judge of their many small slopes. If not, it would only take some by chance.
-    """
-    statistics = growth.slope_statistics()[is_left_out]
-    return bool(statistics.sum() > len(statistics) + SLOPES_EVIDENCE * np.sqrt(2 * len(statistics)))
-
-
 def _found(growth: Growth, problem: Problem) -> Found:
     library = growth.library
     training = library.training
-    factors = {number: library.factor(number) for term in growth.terms for number in term}
+    products = growth.terms + small_second_order_terms(growth)
+    factors = {number: library.factor(number) for number in dict.fromkeys(chain.from_iterable(products))}
     columns = list(dict.fromkeys(factor.column for factor in factors.values()))
     first_order: list[Factor] = [Linear(column) for column in range(problem.n_columns)]
     for column in columns:
         first_order[column] = training.first_order(column, library.logs)
     others = [
         sorted((factors[number] for number in term), key=lambda factor: factor.column)
-        for term in growth.terms
+        for term in products
         if len(term) > 1 or library.degrees[term[0]] != 1
     ]
     terms = Terms.of(problem.inputs, [*([factor] for factor in first_order), *others])
     owners = problem.inputs.input_of_column
     is_used = np.isin(owners, owners[columns])
     is_offered = np.ones(len(terms), bool)
-    if not _have_slopes(growth, ~is_used[training.columns]):
+    if not other_slopes_matter(growth, ~is_used[training.columns]):
         is_offered[: problem.n_columns] = is_used | (given_factors(problem) == 0)
     expected_error = _expected_error(growth) if problem.family.is_least_squares else 1.0
     return Found(terms, library.logs, columns, is_offered, expected_error)
@@ -176,5 +126,5 @@ def find_terms(whole: Training, workers: Workers, effort: Effort = THOROUGH, log
         plane = linear_terms(problem.inputs)
         return Found(plane, Logs(of_response=False, of_inputs=False), [], np.ones(len(plane), bool))
     if not problem.family.is_least_squares:
-        return _found(_grow_with_link(training, logs or whole.logs_to_try[0], effort, workers), problem)
+        return _found(grow_with_link(training, logs or whole.logs_to_try[0], effort, workers), problem)
     return _found(_race(training, [logs] if logs else whole.logs_to_try, effort, workers), problem)

@@ -1,5 +1,6 @@
 """The folds that judge whole searches, and each one's loss."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.problem import Problem
+from pyglmsens.results.cv import mean_and_error
 from pyglmsens.surrogate.model import Surrogate
 
 # Each fold costs a search. With few runs, a search that lacks a fifth of them does much worse than one that has all.
@@ -47,7 +49,7 @@ class Folds:
         offset = 0.0 if self.problem.offset is None else self.problem.offset[rows]
         return surrogate.evaluate(self.problem.X[rows]) + offset
 
-    def held_out(self, surrogates: list[Surrogate]) -> Floats:
+    def held_out(self, surrogates: Sequence[Surrogate]) -> Floats:
         """Return each run's prediction, with any offset, by the surrogate of its own fold."""
         predictions = np.empty(self.problem.n_rows)
         for fold, surrogate in zip(self.numbers, surrogates, strict=True):
@@ -59,7 +61,11 @@ class Folds:
     def weights(self) -> Floats:
         return np.bincount(self.foldid - 1, self.problem.weights)
 
-    def losses(self, surrogates: list[Surrogate]) -> Floats:
+    def mean_and_error(self, by_fold: Floats) -> tuple[float, float]:
+        means, standard_errors = mean_and_error(by_fold[None], self.weights)
+        return float(means[0]), float(standard_errors[0])
+
+    def losses(self, surrogates: Sequence[Surrogate]) -> Floats:
         """Return each fold's mean squared error or, in a family with a link, its mean deviance."""
         problem = self.problem
         if problem.family.is_least_squares:

@@ -32,6 +32,7 @@ class Current(NamedTuple):
     roots: Floats
     basis: Floats  # runs by orthonormal columns that span the fit
     residual: Floats
+    strengths: Floats  # by input, about the share of the variance that its terms explain
 
 
 def shortened(term: Term) -> Iterator[Term]:
@@ -71,12 +72,12 @@ class _Neighbours:
         if len(factors) == 0:
             return
         library = self._library
-        terms, roots, _, residual = self._current
+        residual = self._current.residual
         table = library.table(stems)
-        stem_values = library.values(table) * roots
+        stem_values = library.values(table) * self._current.roots
         factor_values = library.values(factors[:, None])
         lengths = np.maximum(stem_values**2 @ (factor_values**2).T, 1e-12)
-        mean_square = residual @ residual / (len(residual) - len(terms))
+        mean_square = residual @ residual / (len(residual) - len(self._current.terms))
         merits = ((stem_values * residual) @ factor_values.T) ** 2 / lengths / mean_square
         merits -= self._costs[table].sum(axis=1)[:, None] + self._costs[factors]
         repeats_an_input = (library.owners[table].T[:, :, None] == library.owners[factors]).any(axis=0)

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pyglmsens.adaptive.ranking import Ranking, rank_inputs, whole_effects
+from pyglmsens.adaptive.task import AdaptiveTask
 from pyglmsens.base.arrays import Floats
 from pyglmsens.base.limits import require_room
 from pyglmsens.problem.folds import Resample
 from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import Workers
-from pyglmsens.surrogate.search.candidates import tuned_lasso
+from pyglmsens.surrogate.search.candidates import lasso_task, tuned_lasso
 from pyglmsens.surrogate.search.choice import FoundModel, map_searches
 from pyglmsens.surrogate.search.finding import find_terms
 from pyglmsens.surrogate.search.growth import Effort
@@ -40,23 +41,27 @@ def _shape(terms: Terms, term: int) -> Shape:
     return tuple((factor.column, factor.kind, factor.order) for factor in terms.product(term))
 
 
-def _search_resample(
-    whole: Problem, logs: Logs, backend: str, resample: Resample, workers: Workers
-) -> _Selected | None:
+def search_resample(whole: Problem, logs: Logs, resample: Resample, workers: Workers) -> tuple[Terms, AdaptiveTask] | None:
+    """Return the terms that a resample finds and their Lasso's task, or None if it cannot be fitted."""
     problem = resample.training_data(whole)
     if problem is None:
         return None
     found = find_terms(Training(problem), workers, QUICK, logs).offered_only()
-    if len(found.terms) == 0:
-        return _Selected({}, np.zeros(problem.inputs.count))
-    expanded = found.to_fit(problem)
     foldid = (resample.foldid - 1) % LASSO_FOLDS + 1
     if problem.obstacle(foldid):
         foldid = resample.foldid
-    effects = tuned_lasso(expanded, foldid, backend, workers).effects
+    return found.terms, lasso_task(found.to_fit(problem), foldid)
+
+
+def _select(whole: Problem, logs: Logs, backend: str, resample: Resample, workers: Workers) -> _Selected | None:
+    searched = search_resample(whole, logs, resample, workers)
+    if searched is None:
+        return None
+    terms, task = searched
+    effects = tuned_lasso(task, backend, workers).effects
     # Of two steps in one input, the stronger comes last and is kept.
-    by_shape = {_shape(found.terms, term): float(effects[term]) for term in np.flatnonzero(effects)[::-1]}
-    return _Selected(by_shape, whole_effects(expanded, effects[None])[0])
+    by_shape = {_shape(terms, term): float(effects[term]) for term in np.flatnonzero(effects)[::-1].tolist()}
+    return _Selected(by_shape, whole_effects(task.problem, effects[None])[0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +89,7 @@ def rank_by_search(model: FoundModel, n_boot: int, backend: str = "native", n_jo
     require_room(n_boot * sum(task.problem.X.shape), f"{n_boot:,} resamples", "Lower n_boot.")
     problem = model.problem.without_unweighted_rows()
     resamples = task.plan.draw_resamples(problem.n_rows, n_boot)
-    search = partial(_search_resample, problem, model.logs, backend)
+    search = partial(_select, problem, model.logs, backend)
     selections = map_searches(search, resamples, backend, n_jobs, "Resampling")
 
     terms = model.formula.terms

@@ -127,9 +127,9 @@ def _columns(training: Training, found: Found) -> list[int]:
 
 
 def fit_kriging(training: Training, found: Found, workers: Workers) -> Kriging | None:
-    """Return kriging on its best scale, or None if the inputs that matter are too many or the runs too few."""
+    """Return kriging on its best scale, or None: with a link, too many inputs that matter, or too few runs."""
     columns = _columns(training, found)
-    if not columns or not training.is_searchable:
+    if not (columns and training.is_searchable and training.problem.family.is_least_squares):
         return None
     points = _Points.of(training, columns)
     tuning_response = points.means(training.problem.response)[at_most(MOST_TUNING_RUNS, len(points.rows))]
