@@ -8,7 +8,6 @@ import numpy as np
 from pyglmsens.base.arrays import Floats
 
 
-
 def written(value: float) -> str:
     """Write a number for a spreadsheet's formula, with all its digits."""
     return f"({float(value)!r})"

@@ -41,7 +41,9 @@ def _shape(terms: Terms, term: int) -> Shape:
     return tuple((factor.column, factor.kind, factor.order) for factor in terms.product(term))
 
 
-def search_resample(whole: Problem, logs: Logs, resample: Resample, workers: Workers) -> tuple[Terms, AdaptiveTask] | None:
+def search_resample(
+    whole: Problem, logs: Logs, resample: Resample, workers: Workers
+) -> tuple[Terms, AdaptiveTask] | None:
     """Return the terms that a resample finds and their Lasso's task, or None if it cannot be fitted."""
     problem = resample.training_data(whole)
     if problem is None:
