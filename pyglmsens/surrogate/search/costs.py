@@ -17,6 +17,8 @@ SPIKE_COST = 2.0  # times the log of a term's kurtosis. One that rests on a few 
 SURPRISE_COST = 1.5
 MOST_SURPRISE = 12.0
 ORDER_DECAY = 0.1  # of the variance that a term is expected to explain, for each order after the first
+HIGHEST_ORDER = 4  # that a factor counts as: an input that needs such a power may well need higher ones
+BREAK_ORDER = 3  # that a step or hinge counts as
 LEAST_STRENGTH = 0.3  # of an input, as a share of what is unexplained
 _USUAL_KURTOSIS = 2.0  # about that of a uniform input
 
@@ -44,7 +46,7 @@ def _surprise(library: Library, table: Ints, current: Current) -> Floats:
     """
     unexplained = current.residual @ current.residual
     strengths = np.append(np.maximum(current.strengths, LEAST_STRENGTH * unexplained), 1.0)  # NONE picks the last
-    orders = np.where(library.degrees == 0, 2, library.degrees)  # a break counts as a square
+    orders = np.where(library.degrees == 0, BREAK_ORDER, np.minimum(library.degrees, HIGHEST_ORDER))
     orders[ONE] = 0
     higher_orders = orders[table].sum(axis=1) - 1
     expected = strengths[library.owners[table]].prod(axis=1) * ORDER_DECAY**higher_orders
