@@ -11,6 +11,7 @@ from pyglmsens.base.arrays import Floats
 from validation.benchmarks.surrogates.problems import Function
 
 SAMPLES = 2**15
+FEWER_SAMPLES = {"SolarCell": 2**10}  # each of its runs solves an optimisation
 
 
 def _as_in_scipy(marginal: Any) -> Any:
@@ -41,7 +42,8 @@ def true_totals(problem: Function) -> Floats:
     """Return SciPy's estimates from the function itself, and 0 for the inert inputs."""
     simulator = problem.simulator()
     distributions = [_as_in_scipy(marginal) for marginal in simulator.prob_input.marginals]
-    found = stats.sobol_indices(func=lambda X: simulator(X.T), n=SAMPLES, dists=distributions, rng=1)
+    samples = FEWER_SAMPLES.get(problem.function, SAMPLES)
+    found = stats.sobol_indices(func=lambda X: simulator(X.T), n=samples, dists=distributions, rng=1)
     return np.append(found.total_order, np.zeros(problem.inert))
 
 
