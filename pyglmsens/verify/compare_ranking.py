@@ -12,9 +12,7 @@ from pyglmsens.base.arrays import Floats
 from pyglmsens.base.words import counted, listed
 from pyglmsens.problem.folds import FoldPlan
 from pyglmsens.runtime.workers import Workers
-from pyglmsens.surrogate.search.finding import find_terms
-from pyglmsens.surrogate.search.ranking import QUICK, SearchedRanking
-from pyglmsens.surrogate.search.training import Training
+from pyglmsens.surrogate.search.ranking import SearchedRanking, search_resample
 from pyglmsens.verify.agreement import support_gap
 from pyglmsens.verify.compare_adaptive import adaptive_findings, run_adaptive
 from pyglmsens.verify.distances import Yardstick, relative
@@ -25,20 +23,21 @@ from pyglmsens.verify.verdict import Check, Findings, Subject, any_failed, in_do
 
 def _compared_effects(ranking: Ranking) -> Floats:
     """A resample that searches for its own terms may use some that ``effects`` has no column for."""
-    return (
-        np.hstack([ranking.effects, ranking.input_sizes]) if isinstance(ranking, SearchedRanking) else ranking.effects
-    )
+    if isinstance(ranking, SearchedRanking):
+        return np.hstack([ranking.effects, ranking.input_sizes])
+    return ranking.effects
 
 
 def _resample_task(ranking: Ranking, position: int) -> AdaptiveTask | None:
     task = ranking.task
     resample = task.plan.draw_resamples(task.problem.n_rows, position + 1)[position]
-    whole = ranking.model.problem.without_unweighted_rows() if isinstance(ranking, SearchedRanking) else task.problem
-    problem = resample.training_data(whole)
+    if isinstance(ranking, SearchedRanking) and ranking.model.logs is not None:
+        whole = ranking.model.problem.without_unweighted_rows()
+        searched = search_resample(whole, ranking.model.logs, resample, Workers())
+        return None if searched is None else searched[1]
+    problem = resample.training_data(task.problem)
     if problem is None:
         return None
-    if isinstance(ranking, SearchedRanking):
-        problem = find_terms(Training(problem), Workers(), QUICK, ranking.model.logs).to_fit(problem)
     return AdaptiveTask(problem, problem, task.options, FoldPlan(int(resample.foldid.max()), resample.foldid, 0))
 
 

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 import pyglmsens as gs
+from pyglmsens.adaptive.lasso import fit_adaptive
+from pyglmsens.adaptive.ranking import whole_effects
+from pyglmsens.verify import compare_ranking
 from pyglmsens.verify.studies import of_study
 
 pytestmark = pytest.mark.live_r
@@ -55,5 +58,8 @@ def test_of_a_searched_model_r_replays_the_lasso_and_the_verdict_names_the_rest(
     np.testing.assert_allclose(validation.r.adaptive.beta, study.fit.beta, atol=1e-9)
     assert "the search for terms" in validation.verdict
     assert ("kriging" in validation.verdict) == (study.search.kriging_share > 0)
+    ranking = validation.native.ranking
+    refit = fit_adaptive(compare_ranking._resample_task(ranking, 0), "native", 1)
+    np.testing.assert_allclose(whole_effects(refit.task.problem, refit.effects[None])[0], ranking.input_sizes[0])
     assert "ranking: resamples" not in validation.checks.index
     assert "the search for terms" in gs.validate(X, runs[1], n_boot=0, seed=1).verdict
