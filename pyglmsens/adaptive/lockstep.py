@@ -91,9 +91,11 @@ class Lockstep:
     def _stride(self) -> int:
         """Steps past the end are wasted, but on small data they cost less than looking at the error after each."""
         cells = self.problem.X.size
-        if cells > _LARGE_CELLS or not self.problem.family.is_least_squares:
+        if cells > _LARGE_CELLS:
             return 2
-        return 4 if cells > _SMALL_CELLS else 12
+        if self.problem.family.is_least_squares:
+            return 4 if cells > _SMALL_CELLS else 12
+        return 2 if cells > _SMALL_CELLS else 8  # with reweighting, each step costs several times as much
 
     def walk(self, paths: Sequence[Path], *, power: float = 1.0, last_entry: float = np.inf) -> Stage:
         """Go down the deep grid until the cross-validated error says that there is no more to gain.

@@ -171,7 +171,7 @@ class CVResult(Result):
         if not family.has_several_predictors:
             return self.fit.df
         if family.grouped:
-            return self.fit.df + 1  # R counts the intercept here
+            return self.fit.df + bool(self.fit.a0.any())  # R counts any intercept here
         return np.ceil(np.median(self.fit.dfmat, axis=0)).astype(np.int64)
 
     @property

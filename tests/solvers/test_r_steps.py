@@ -10,7 +10,7 @@ pytestmark = pytest.mark.live_r
 
 @pytest.mark.parametrize("variant", real_data.VARIANTS)
 @pytest.mark.parametrize(
-    ("shape", "option"), [("wide", "plain"), ("tall", "weights"), ("tall", "factors"), ("tall", "sparse")]
+    ("shape", "option"), [("wide", "plain"), ("tall", "weights"), ("tall", "factors"), ("tall", "raw")]
 )
 def test_default_fits_take_the_steps_of_r(variant, shape, option):
     found = real_data.compare(real_data.simulated_case(variant, shape, option))
@@ -18,7 +18,7 @@ def test_default_fits_take_the_steps_of_r(variant, shape, option):
 
 
 @pytest.mark.parametrize("variant", ["binomial", "poisson", "multinomial"])
-@pytest.mark.parametrize("option", ["offset", "limits", "ridge", "raw"])
+@pytest.mark.parametrize("option", ["offset", "limits", "ridge", "sparse"])
 def test_options_change_the_steps_as_in_r(variant, option):
     found = real_data.compare(real_data.simulated_case(variant, "tall", option))
     assert found.holds, found
