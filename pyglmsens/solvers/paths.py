@@ -113,7 +113,8 @@ class ExactPath(Path):
     def lambda_max(self) -> float:
         state = self._state
         screen = self._screen
-        self.solve(np.full(1, HUGE_LAMBDA * self.sub.y_scale), slice(1))  # fits the unpenalised columns
+        # This fits the unpenalised columns. A subclass's own way of solving plays no part.
+        ExactPath.solve(self, np.full(1, HUGE_LAMBDA * self.sub.y_scale), slice(1))
         found = screen.found[: search(self.sub.train, screen, state.columns, state.theta, state.size[0], 0.0)]
         sizes = np.abs(screen.gradients[found])
         factors = state.penalty[found]
