@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from pyglmsens.base.arrays import Floats, Ints
-from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import serial_blas
 from pyglmsens.study.inference.background import Background, fit_background, normal_limit
 from pyglmsens.study.inference.lacking import fits_lacking
 from pyglmsens.study.inference.multiplicity import discoveries, holm
 from pyglmsens.study.inference.neighbours import Pool, sharpened
-from pyglmsens.study.inference.regression import as_regression, batches, tempering
+from pyglmsens.study.inference.regression import as_regression, batches, lengths, tempering
 from pyglmsens.study.inference.scores import score
+from pyglmsens.study.inference.searched import held_out_noise
 from pyglmsens.study.inference.shapes import MOST_PARTNERS, Shapes
 from pyglmsens.study.inference.swaps import swap_p_values
 
@@ -36,7 +36,8 @@ _LEAST_INFORMATION = 0.5
 class _ColumnTests:
     """Tests each of the inputs' own columns against the residual of a fit that lacks every term of its input."""
 
-    def __init__(self, background: Background, expanded: Problem) -> None:
+    def __init__(self, background: Background, study: "Study") -> None:
+        expanded = study.expanded
         self._background = background
         regression = background.regression
         self._input_of_column = expanded.run_inputs.input_of_column
@@ -48,6 +49,8 @@ class _ColumnTests:
         self._pool = Pool(regression.columns[first_order], self._input_of_column[first_order], regression.n_independent)
         self._shapes = Shapes(background, self._pool)
         self._fits = fits_lacking(background, expanded.owners)
+        self._in_formula = np.unique(expanded.owners[study.fit.beta != 0])
+        self._least_noise = held_out_noise(study, background)
 
     def p_values(self, chosen: Ints) -> Floats:
         """Return the least of each column's p-values, each over its share of the chance."""
@@ -67,8 +70,13 @@ class _ColumnTests:
             shared[rows] = fit.unexplained(columns[rows] - own[rows])
             residuals[rows] = fit.residual
             spent[rows] += background.free.freedom - fit.freedom
-        slopes = score(background, probes, probes, residuals, spent=spent, shared=shared).tail_p_values
-        curves, products = self._shapes.p_values(columns, inputs, n_neighbours, residuals)
+        # A found formula's other terms were picked to suit this input's, so even without those it is not forgotten.
+        noise = np.maximum(lengths(residuals), background.regression.least_residual) / np.sqrt(background.free.freedom)
+        widening = np.where(np.isin(inputs, self._in_formula), np.maximum(self._least_noise / noise, 1.0), 1.0)
+        slopes = (
+            score(background, probes, probes, residuals, spent=spent, shared=shared).widened(widening).tail_p_values
+        )
+        curves, products = self._shapes.p_values(columns, inputs, n_neighbours, residuals, widening)
         return np.array([slopes / _SLOPE, curves / _CURVE, products / _PRODUCT]).min(axis=0)
 
 
@@ -79,7 +87,7 @@ def _tested_near(study: "Study", coefficients: Floats) -> tuple[Floats, Backgrou
     background = fit_background(as_regression(study.expanded, coefficients).without_columns(later_aliases))
     p_values = np.ones(problem.n_columns)
     if (background.candidates < problem.n_columns).any():
-        tests = _ColumnTests(background, study.expanded)
+        tests = _ColumnTests(background, study)
         for batch in batches(problem.n_columns, max(problem.n_rows, min(problem.n_columns, MOST_PARTNERS))):
             p_values[batch] = tests.p_values(batch)
     for first, *later in problem.redundancy.aliases:

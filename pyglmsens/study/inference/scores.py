@@ -1,6 +1,6 @@
 """The one t test behind every p-value and interval: does a residual still move with a probe?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -27,6 +27,9 @@ class Scores:
     @property
     def p_values(self) -> Floats:
         return _two_sided(self.estimates / self.errors, self.freedom)
+
+    def widened(self, factor: Floats | float) -> "Scores":
+        return replace(self, errors=self.errors * factor)
 
     def margins(self, level: float) -> Floats:
         """Return half the width of each interval."""

@@ -71,7 +71,9 @@ class Shapes:
     def _normal_pool(self) -> Pool:
         return replace(self._pool, columns=normal_scores(self._regression, self._pool.columns))
 
-    def p_values(self, columns: Floats, inputs: Ints, n_neighbours: Ints, residuals: Floats) -> tuple[Floats, Floats]:
+    def p_values(
+        self, columns: Floats, inputs: Ints, n_neighbours: Ints, residuals: Floats, widening: Floats
+    ) -> tuple[Floats, Floats]:
         """Return each column's p-value for a curve and for a product, given the residuals without its input."""
         regression = self._regression
         positions = _positions(regression, columns)
@@ -82,17 +84,17 @@ class Shapes:
             # Ranks would undo the balance between a coarse column and its neighbours.
             positions[shared] = np.where(is_coarse[shared, None], own / regression.roots, _positions(regression, own))
         residuals = _clipped(self._regression, residuals)
-        curves = np.where(is_coarse, 1.0, self._curves(positions, residuals))
-        return curves, self._products(_unit(self._regression, positions), inputs, residuals)
+        curves = np.where(is_coarse, 1.0, self._curves(positions, residuals, widening))
+        return curves, self._products(_unit(self._regression, positions), inputs, residuals, widening)
 
-    def _test(self, probes: Floats, residuals: Floats) -> Floats:
-        return score(self._background, probes, probes, residuals, spent=1.0).tail_p_values
+    def _test(self, probes: Floats, residuals: Floats, widening: Floats) -> Floats:
+        return score(self._background, probes, probes, residuals, spent=1.0).widened(widening).tail_p_values
 
-    def _curves(self, positions: Floats, residuals: Floats) -> Floats:
+    def _curves(self, positions: Floats, residuals: Floats, widening: Floats) -> Floats:
         probes = (_unit(self._regression, legendre.Legendre.basis(degree)(positions)) for degree in _DEGREES)
-        return len(_DEGREES) * np.array([self._test(one, residuals) for one in probes]).min(axis=0)
+        return len(_DEGREES) * np.array([self._test(one, residuals, widening) for one in probes]).min(axis=0)
 
-    def _products(self, probes: Floats, inputs: Ints, residuals: Floats) -> Floats:
+    def _products(self, probes: Floats, inputs: Ints, residuals: Floats, widening: Floats) -> Floats:
         """Test each probe against the residual times its best partner, and allow for the choice."""
         is_other = inputs[:, None] != self._partner_inputs
         is_leader = is_other & (np.cumsum(is_other, axis=1) <= _LEADERS)
@@ -102,4 +104,4 @@ class Shapes:
         variances = residuals**2 @ (self._partners**2).T / self._regression.n_runs
         with np.errstate(divide="ignore", invalid="ignore"):
             best = np.nan_to_num(pulls**2 / variances / 2 + np.log(chances), nan=-np.inf).argmax(axis=1)
-            return self._test(probes, residuals * self._partners[best]) / chances[np.arange(len(best)), best]
+            return self._test(probes, residuals * self._partners[best], widening) / chances[np.arange(len(best)), best]

@@ -10,10 +10,11 @@ from scipy import special
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.problem import NONE, Problem
 from pyglmsens.runtime.workers import serial_blas
-from pyglmsens.study.inference.background import MOST_CANDIDATES, Background, fit_background
+from pyglmsens.study.inference.background import MOST_CANDIDATES, fit_background
 from pyglmsens.study.inference.neighbours import Pool, sharpened
 from pyglmsens.study.inference.regression import Regression, as_regression, batches
 from pyglmsens.study.inference.scores import score
+from pyglmsens.study.inference.searched import held_out_noise
 
 if TYPE_CHECKING:
     from pyglmsens.study.study import Study
@@ -60,20 +61,6 @@ def _has_room_for_all(expanded: Problem, regression: Regression) -> bool:
     return bool(count <= min(regression.n_independent / _RUNS_FOR_EACH_TERM, MOST_CANDIDATES))
 
 
-def _held_out_noise(study: "Study", background: Background) -> float:
-    """Return the error of one run that the held-out runs show. Terms that a search picked leave smaller residuals."""
-    if study.search is None or study.search.is_plane or not study.problem.family.is_least_squares:
-        return 0.0
-    rows = study.problem.weighted_rows
-    predicted = study.held_out[rows]
-    if study.formula.scale.is_log:
-        predicted = np.log(np.maximum(np.abs(predicted), np.abs(study.problem.y[rows]).min() / 2))
-    errors = (study.expanded.y[rows] - predicted) / study.expanded.response_scale()
-    unexplained = np.average(errors**2, weights=study.problem.weights[rows])
-    # A prediction's error also holds that of the coefficients, which a standard error would then count twice.
-    return float(np.sqrt(unexplained * background.free.freedom) / background.regression.n_runs)
-
-
 def _estimate(study: "Study", regression: Regression, *, unpenalised: bool) -> _Estimates:
     count = len(regression.columns)
     background = fit_background(replace(regression, is_forced=regression.is_forced | unpenalised))
@@ -81,7 +68,7 @@ def _estimate(study: "Study", regression: Regression, *, unpenalised: bool) -> _
     used = background.used
     pool = Pool(regression.columns[background.candidates], background.candidates, regression.n_independent)
     widening = 1 + background.unseen_freedom / max(used.freedom, 1)
-    least_noise = max(regression.unit_noise, _held_out_noise(study, background))
+    least_noise = max(regression.unit_noise, held_out_noise(study, background))
     found = _Estimates(*np.empty((3, count)))
     for batch in batches(count, regression.n_runs):
         columns = regression.columns[batch]
@@ -94,7 +81,7 @@ def _estimate(study: "Study", regression: Regression, *, unpenalised: bool) -> _
             spent=(free.places(batch) == NONE).astype(np.float64),
             least_noise=least_noise,
         )
-        scores = replace(scores, errors=scores.errors * widening)
+        scores = scores.widened(widening)
         found.values[batch] = scores.estimates * regression.to_coefficients[batch]
         found.margins[batch] = scores.margins(LEVEL) * regression.to_coefficients[batch]
         found.p_values[batch] = scores.p_values

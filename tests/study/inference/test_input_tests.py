@@ -12,6 +12,7 @@ import pyglmsens as gs
 from pyglmsens.study.inference.inputs import input_tests
 from pyglmsens.study.inference.multiplicity import discoveries, holm
 from pyglmsens.study.inference.terms import term_intervals
+from validation.studies.inference import noise_free
 
 
 def table(n, p, seed=0):
@@ -151,3 +152,9 @@ def test_columns_that_were_screened_out_still_count_against_the_others(monkeypat
     monkeypatch.setattr("pyglmsens.study.inference.background.MOST_CANDIDATES", 100)
     X, noise = table(100, 2000)
     assert sure(plane(X, X.x0 + X.x1 + 0.2 * noise)) == {"x0", "x1"}
+
+
+@pytest.mark.parametrize("seed", [1017, 1030])
+def test_an_inert_input_that_a_search_took_into_a_long_formula_is_not_flagged(seed):
+    case = noise_free(np.random.RandomState(seed))
+    assert sure(gs.analyze(case.X, case.y, n_boot=0, seed=seed, n_jobs=1)) <= {"V1", "V2", "V3", "V4"}
