@@ -147,9 +147,3 @@ class Terms:
             makeup=Makeup(self.inputs, self.owners, self._parents()),
             penalty_factor=self._penalty_factor(problem.penalty_factor),
         )
-
-
-def make_terms(problem: Problem, degree: int, interactions: Any, nominal: Any, steps: Any = None) -> Terms:
-    from pyglmsens.surrogate.listing import TermOptions, list_terms
-
-    return list_terms(problem, TermOptions(degree=degree, interactions=interactions, nominal=nominal, steps=steps))

@@ -13,6 +13,7 @@ from pyglmsens.surrogate.search.candidates import fit_candidates
 from pyglmsens.surrogate.search.choice import find_model
 from pyglmsens.surrogate.search.folds import Folds
 from pyglmsens.surrogate.search.ranking import rank_by_search
+from pyglmsens.surrogate.search.training import Logs, Training, at_most
 
 
 def uniform(runs, inputs=4, seed=1):
@@ -85,6 +86,12 @@ def test_a_jump_is_found_and_named_by_its_place():
     assert estimates(model)["a>40000"] == pytest.approx(2, abs=0.03)
 
 
+def test_a_held_out_run_beside_a_jump_does_not_unseat_an_exact_formula():
+    X = gs.sample({"power": (2e4, 6e4), "flow": (1, 3), "paint": (0, 1)}, 120, seed=1)
+    study = gs.analyze(X, 30 * (X.power > 4e4) - 20 * (X.flow - 2) ** 2, seed=1, n_boot=0)
+    assert study.surrogate is study.formula
+
+
 def test_a_change_of_slope_is_found():
     X = uniform(150)
     model = found(X, X.b - 2 + 3 * np.maximum(X.a - 2.4, 0) + noise(150, 0.01))
@@ -102,6 +109,7 @@ def test_kriging_takes_over_where_no_few_terms_will_do():
     model = found(uniform(120), bump(uniform(120)))
     fresh = uniform(2000, seed=2)
     assert model.kriging_share >= 0.8
+    assert model.surrogate.used_inputs.tolist() == [0, 1, 2]
     assert unexplained(model, bump, fresh) < np.mean((model.formula.evaluate(fresh.to_numpy()) - bump(fresh)) ** 2) / (
         3 * bump(fresh).var()
     )
@@ -214,6 +222,14 @@ def test_runs_without_weight_play_no_part():
     model = found(X, y, weights=weights)
     assert estimates(model) == pytest.approx({"log(a)": 2, "log(b)": -1}, rel=1e-6)
     assert_array_equal(np.isnan(model.held_out), weights == 0)
+
+
+def test_a_sample_of_many_runs_takes_no_logarithm_that_one_of_the_others_lacks():
+    X = uniform(200)
+    X.loc[np.setdiff1d(np.arange(200), at_most(50, 200))[0], "a"] = -1.0
+    sample = Training(check_and_prepare(X, X.b)).sampled(50)
+    assert (sample.problem.X > 0).all()
+    assert sample.logged(Logs(of_response=True, of_inputs=True)).tolist() == [False, True, True, True]
 
 
 def test_an_offset_is_no_part_of_the_formula():

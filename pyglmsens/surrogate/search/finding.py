@@ -16,7 +16,7 @@ from pyglmsens.surrogate.search.growth import EXACT, Effort, Growth
 from pyglmsens.surrogate.search.library import LOW_DEGREE, Library
 from pyglmsens.surrogate.search.links import grow_with_link
 from pyglmsens.surrogate.search.offers import other_slopes_matter, small_second_order_terms
-from pyglmsens.surrogate.search.training import Logs, Training, at_most
+from pyglmsens.surrogate.search.training import Logs, Training
 from pyglmsens.surrogate.terms import Terms
 
 THOROUGH = Effort(most_terms=150, most_rounds=25, patience=4, proposals=150, additions=20)
@@ -119,9 +119,7 @@ def find_terms(whole: Training, workers: Workers, effort: Effort = THOROUGH, log
     """Search on the scale of ``logs``, or else on every scale that suits the runs."""
     problem = whole.problem
     most_runs = min(MOST_RUNS, max(MOST_LIBRARY_CELLS // (LOW_DEGREE * problem.n_columns), MOST_RUNS // 10))
-    training = whole
-    if problem.n_rows > most_runs:
-        training = Training(problem.on_rows(at_most(most_runs, problem.n_rows)))
+    training = whole.sampled(most_runs)
     if not training.is_searchable:
         plane = linear_terms(problem.inputs)
         return Found(plane, Logs(of_response=False, of_inputs=False), [], np.ones(len(plane), bool))

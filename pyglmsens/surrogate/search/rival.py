@@ -1,10 +1,11 @@
 """Kriging as the formula's rival, on the inputs that the search found to matter."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.base.arrays import Bools, Floats, Ints
 from pyglmsens.runtime.workers import Workers
 from pyglmsens.surrogate.factors import Factor
 from pyglmsens.surrogate.kriging import Kriging
@@ -14,7 +15,8 @@ from pyglmsens.surrogate.search.finding import Found
 from pyglmsens.surrogate.search.likelihood import Sample
 from pyglmsens.surrogate.search.training import Logs, Training, at_most
 
-FEW_COLUMNS = 15  # so few are all used, since the search can miss what kriging would find
+FEW_COLUMNS = 15  # so few are all tried, since the search can miss what kriging would find
+NARROW_ALLOWANCE = 1.1  # more lengths flatter the left-out error, so the search's own columns may do this much worse
 MOST_COLUMNS = 30
 FEWEST_RUNS = 8
 MOST_TUNING_RUNS = 300  # the lengths are found on these
@@ -64,7 +66,7 @@ class _Points:
 class _Attempt:
     """Kriging on one scale."""
 
-    def __init__(self, points: _Points, factors: list[Factor], logs: Logs) -> None:
+    def __init__(self, points: _Points, factors: list[Factor], logs: Logs, start: Floats | None = None) -> None:
         self._points = points
         self._factors = factors
         self._logs = logs
@@ -75,8 +77,12 @@ class _Attempt:
         self._whole = Sample(features, response, _rounded(points.weights.mean() / points.weights) + _GRAIN)
         self._tuning_points = at_most(MOST_TUNING_RUNS, len(response))
         self._tuning = self._whole.on_runs(self._tuning_points)
-        self.tuned = likelihood.tune(self._tuning, FIRST_KERNEL)
+        self.tuned = likelihood.tune(self._tuning, FIRST_KERNEL, start)
         self._scale = PLAIN
+
+    def narrowed(self, is_kept: Bools) -> "_Attempt":
+        start = self.tuned.parameters[np.append(is_kept, True)]
+        return _Attempt(self._points, list(compress(self._factors, is_kept)), self._logs, start)
 
     def try_kernel(self, kernel: str) -> bool:
         """Take another kernel if it is likelier, and say whether it was."""
@@ -118,11 +124,16 @@ class _Attempt:
         )
 
 
+def _matter(training: Training, found: Found, columns: list[int]) -> Bools:
+    """Say of each column whether the search used its input."""
+    owners = training.problem.inputs.input_of_column
+    return np.isin(owners[columns], owners[found.columns])
+
+
 def _columns(training: Training, found: Found) -> list[int]:
     if len(training.columns) <= FEW_COLUMNS:
         return training.columns.tolist()
-    owners = training.problem.inputs.input_of_column
-    matters = np.isin(owners[training.columns], owners[found.columns])
+    matters = _matter(training, found, training.columns.tolist())
     return training.columns[matters].tolist() if matters.sum() <= MOST_COLUMNS else []
 
 
@@ -140,6 +151,11 @@ def fit_kriging(training: Training, found: Found, workers: Workers) -> Kriging |
         workers.report("Kriging", len(attempts), 2)
         attempts.append(_Attempt(points, [training.first_order(column, logs) for column in columns], logs))
     best = min(attempts, key=_Attempt.left_out_error)
+    matters = _matter(training, found, columns)
+    if matters.any() and not matters.all():
+        narrow = best.narrowed(matters)
+        if narrow.left_out_error() <= NARROW_ALLOWANCE * best.left_out_error():
+            best = narrow
     if not best.try_kernel("rational quadratic"):
         best.try_kernel("matern 3/2")
     return best.kriging()

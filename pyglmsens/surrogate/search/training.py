@@ -39,6 +39,12 @@ def _skewness(X: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Training:
     problem: Problem  # every row has weight
+    whole: "Training | None" = None  # if these runs are only a sample, all of them, which the logarithms must suit
+
+    def sampled(self, count: int) -> "Training":
+        if self.problem.n_rows <= count:
+            return self
+        return Training(self.problem.on_rows(at_most(count, self.problem.n_rows)), whole=self)
 
     @cached_property
     def shares(self) -> Floats:
@@ -105,12 +111,12 @@ class Training:
         return list(dict.fromkeys(every))
 
     def logged(self, logs: Logs) -> Bools:
-        return self._logged[logs.of_inputs]
+        return (self.whole or self)._logged[logs.of_inputs]
 
     def first_order(self, column: int, logs: Logs) -> Factor:
         if not self.logged(logs)[column]:
             return Linear(column)
-        return Log(column, floor=LOG_FLOOR * float(self.problem.X[:, column].min()))
+        return Log(column, floor=LOG_FLOOR * float((self.whole or self).problem.X[:, column].min()))
 
     def response(self, logs: Logs) -> Floats:
         """For least squares, what the terms have to explain."""

@@ -8,6 +8,7 @@ from pyglmsens.surrogate.search.finding import Found
 from pyglmsens.surrogate.search.folds import Folds
 
 KRIGING_SHARES = np.arange(21) / 20
+LARGEST_ERROR = 30.0  # that counts against a formula, in multiples of the usual one by its own score
 LEAST_BLEND_GAIN = 0.05  # over the formula alone, or else over kriging alone
 USUAL_SHORTFALL = 4.0  # how many times worse a fold's search may score than the whole one, without having failed
 
@@ -30,6 +31,9 @@ def kriging_share(folds: Folds, by_fold: list[Candidates], found: Found) -> floa
     # With fewer runs a search can fail where the whole one did not. Its own score shows that, and excuses the formula.
     shortfalls = np.array([own.expected_error for own in by_fold]) / (USUAL_SHORTFALL * found.expected_error)
     of_formula /= np.sqrt(np.maximum(shortfalls, 1))[folds.foldid - 1]
+    # Nor should the one or two held-out runs that land on the wrong side of a jump outweigh an otherwise exact formula.
+    largest = LARGEST_ERROR * np.sqrt(found.expected_error)
+    of_formula = np.clip(of_formula, -largest, largest)
     blends = (of_formula + share * (of_kriging - of_formula) for share in KRIGING_SHARES)
     losses = np.array([problem.weights @ errors**2 for errors in blends])
     is_good_enough = losses * (1 - LEAST_BLEND_GAIN) <= losses.min()
