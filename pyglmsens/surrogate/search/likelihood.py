@@ -1,7 +1,7 @@
 """Fitting kriging's lengths and nugget by restricted maximum likelihood.
 
-scikit-learn's Gaussian process builds a runs-by-runs matrix for each length at every step. A study fits kriging some
-forty times, so it needs the gradient here, which takes one matrix product for all the lengths.
+scikit-learn's Gaussian process builds a runs-by-runs matrix for each length at every step. A study fits kriging up
+to 55 times, so it needs the gradient here, which takes one matrix product for all the lengths.
 """
 
 from dataclasses import dataclass
