@@ -53,10 +53,13 @@ from .study.least_squares import LeastSquares as LeastSquares
 from .study.least_squares import least_squares as least_squares
 from .study.output import Exceedance as Exceedance
 from .study.output import OutputDistribution as OutputDistribution
+from .study.several import Studies as Studies
 from .study.shares.tables import Shares as Shares
 from .study.stability import StableSelection as StableSelection
 from .study.stability import stability_selection as stability_selection
 from .study.study import Study as Study
+from .surrogate.predictor import Predictor as Predictor
+from .surrogate.saved import load as load
 from .tables.export import write_table as write_table
 from .tables.files import read_table as read_table
 from .verify.validate import validate as validate

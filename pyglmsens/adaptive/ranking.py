@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -156,10 +155,6 @@ def ranking_of(task: AdaptiveTask, fits: Sequence[Resampled]) -> Ranking:
 def rank_inputs(task: AdaptiveTask, n_boot: int, backend: str, n_jobs: int | None) -> Ranking:
     require_room(n_boot * sum(task.problem.X.shape), f"{n_boot:,} resamples", "Lower n_boot.")
     return ranking_of(task, engine(backend).bootstrap(task, n_boot, n_jobs))
-
-
-def rank(task: AdaptiveTask, n_boot: int, terms: Any, backend: str, n_jobs: int | None) -> Ranking:
-    return rank_inputs(task, n_boot, backend, n_jobs)
 
 
 def stable_ranking(

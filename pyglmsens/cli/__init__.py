@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pyglmsens import __version__
-from pyglmsens.cli import analyze, compare, run, sample, validate
+from pyglmsens.cli import analyze, compare, predict, run, sample, validate
 from pyglmsens.cli.shell import guarded
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ _COMMANDS = (
     sample.sample,
     run.run,
     analyze.analyze,
+    predict.predict,
     validate.validate,
     compare.compare,
     validate.doctor,

@@ -14,10 +14,12 @@ from pyglmsens.cli import options as flags
 from pyglmsens.cli.shell import check_outputs, exit_unless_passed, tell
 
 if TYPE_CHECKING:
+    from pyglmsens.study.several import Studies
     from pyglmsens.study.study import Study
     from pyglmsens.verify.validation import Validation
 
 _DEMO_RUNS = 600
+_MOST_STUDIES_SHOWN = 4  # with more responses, only what they say together is printed
 _MOST_RESAMPLES_IN_R = 20
 
 
@@ -28,11 +30,12 @@ class _OutputFlags:
     report: flags.Report = None
     export: Annotated[Path | None, Option(help="Write the ranked inputs to .csv, or all tables to .xlsx.")] = None
     export_terms: Annotated[Path | None, Option(help="Write every term's estimate to .csv or .xlsx.")] = None
+    save: Annotated[Path | None, Option(help="Keep the model in this JSON file, for predict.")] = None
     to_r: flags.ToR = None
 
     @property
     def files(self) -> list[Path | None]:
-        return [self.report, self.export, self.export_terms]
+        return [self.report, self.export, self.export_terms, self.save]
 
     def check(self, read: list[Path | None]) -> None:
         check_outputs(self.files, read, tables=[self.export, self.export_terms], folder=self.to_r)
@@ -50,13 +53,21 @@ class _OutputFlags:
         paths = flags.given(**vars(self))
         return _OutputFlags(**{name: path.with_stem(f"{path.stem}-{tag}") for name, path in paths.items()})
 
-    def write(self, study: "Study", validation: "Validation | None", n_jobs: int | None) -> None:
+    def write_together(self, studies: "Studies", title: str | None) -> None:
         if self.report:
-            tell(f"Wrote {study.report(self.report, validation=validation, n_jobs=n_jobs)}")
+            tell(f"Wrote {studies.report(self.report, title=title)}")
+        if self.export:
+            tell(f"Wrote {studies.export(self.export)}")
+
+    def write(self, study: "Study", validation: "Validation | None", title: str | None) -> None:
+        if self.report:
+            tell(f"Wrote {study.report(self.report, title=title, validation=validation)}")
         if self.export:
             tell(f"Wrote {study.export(self.export)}")
         if self.export_terms:
             tell(f"Wrote {study.export(self.export_terms, table='terms')}")
+        if self.save:
+            tell(f"Wrote {study.save(self.save)}")
         if self.to_r:
             tell(f"Wrote {study.to_r(self.to_r)}")
 
@@ -89,13 +100,20 @@ class _ShareFlags:
 
 def _show(studies: "Mapping[str, Study]", validations: "Mapping[str, Validation]", *, json: bool, top: int) -> None:
     if json:
-        from pyglmsens.present.records import as_json, study_record
+        from pyglmsens.present.records import as_json, rows_of, study_record
 
         records = [study_record(study, validations.get(name)) for name, study in studies.items()]
-        print(as_json(records[0] if len(records) == 1 else {"studies": records}))
+        if isinstance(studies, gs.Studies) and len(studies) > 1:
+            print(as_json({"studies": records, "together": rows_of(studies.table)}))
+        else:
+            print(as_json(records[0]))
         return
     texts = []
+    if isinstance(studies, gs.Studies) and len(studies) > 1:
+        texts.append(studies.summary(top).text())
     for name, study in studies.items():
+        if len(studies) > _MOST_STUDIES_SHOWN and name not in validations:
+            continue
         text = study.summary(top).text()
         if name in validations:
             validation = validations[name]
@@ -110,7 +128,7 @@ def demo(
     n_jobs: flags.NJobs = None,
     report: flags.Report = None,
     json: flags.Json = False,
-    top: flags.Top = 15,
+    top: flags.Top = 12,
 ) -> None:
     """Analyse real EnergyPlus runs of an office with 1106 uncertain inputs."""
     check_outputs([report], [])
@@ -120,7 +138,7 @@ def demo(
     study = gs.analyze(office.X[:_DEMO_RUNS], office.y[:_DEMO_RUNS], n_boot=n_boot, seed=seed, n_jobs=n_jobs)
     _show({study.response: study}, {}, json=json, top=top)
     if report:
-        tell(f"Wrote {study.report(report, n_jobs=n_jobs)}")
+        tell(f"Wrote {study.report(report)}")
 
 
 @flags.with_flag_groups
@@ -143,8 +161,9 @@ def analyze(
     backend: flags.Backend = "native",
     validate: Annotated[bool, Option("--validate", help="Also check the agreement with R.")] = False,
     outputs: _OutputFlags,
+    title: Annotated[str | None, Option(help="The report's title.")] = None,
     json: flags.Json = False,
-    top: flags.Top = 20,
+    top: flags.Top = 12,
     reading: flags.ReadingFlags,
 ) -> None:
     """Rank the inputs in a table of simulator runs."""
@@ -171,6 +190,9 @@ def analyze(
 
     own_outputs = outputs.for_each(list(studies))
     check_outputs([path for own in own_outputs.values() for path in own.files], read)
+    if isinstance(studies, gs.Studies) and len(studies) > 1:
+        outputs.write_together(studies, title)
     for name, study in studies.items():
-        own_outputs[name].write(study, validations.get(name), n_jobs)
+        own_title = f"{title}: {name}" if title and len(studies) > 1 else title
+        own_outputs[name].write(study, validations.get(name), own_title)
     exit_unless_passed([validation.outcome for validation in validations.values()])

@@ -12,12 +12,11 @@ from pyglmsens.base.errors import InputError
 from pyglmsens.base.notes import option
 from pyglmsens.methods.fitting import Method
 from pyglmsens.methods.names import ADAPTIVE_LASSO, METHODS
-from pyglmsens.mirror.glmnet import cross_validate, cv_task
+from pyglmsens.mirror.cv_task import cv_task
+from pyglmsens.mirror.glmnet import cross_validate
 from pyglmsens.problem.folds import plan_block_folds
 from pyglmsens.problem.problem import Problem, check_problem
 from pyglmsens.results.fit import Fit
-
-NAMES = tuple(METHODS)
 
 
 def fit_by(

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,20 +43,20 @@ def _values_not_printed(study: Study) -> list[str]:
     return [name for name, used in is_used.items() if used and name not in printed]
 
 
-def _data_arguments(study: Study) -> list[str]:
+def _data_arguments(study: Study, responses: Sequence[str]) -> list[str]:
     files = [Path(source).name for source in study.provenance.files]
     if not files:
         return ["X", "y"]
     reading = "".join(f", {name}={value!r}" for name, value in study.provenance.reading.given().items())
-    runs, *responses = [f"gs.read_table({name!r}{reading})" if reading else repr(name) for name in files]
-    response = study.response.split(", ") if study.problem.y.ndim > 1 else study.response
-    return [runs, repr(response), *(f"responses={table}" for table in responses)]
+    runs, *others = [f"gs.read_table({name!r}{reading})" if reading else repr(name) for name in files]
+    names = study.response.split(", ") if study.problem.y.ndim > 1 else list(responses)
+    return [runs, repr(names if len(names) > 1 else names[0]), *(f"responses={table}" for table in others)]
 
 
-def python_call(study: Study) -> str:
+def python_call(study: Study, responses: Sequence[str]) -> str:
     options = [f"{name}={value!r}" for name, value in _changed_options(study).items()]
     own = [f"{name}={name}" for name in _values_not_printed(study)]
-    return f"study = gs.analyze({', '.join([*_data_arguments(study), *own, *options])})"
+    return f"study = gs.analyze({', '.join([*_data_arguments(study, responses), *own, *options])})"
 
 
 def _flags(name: str, value: Any) -> Iterator[str]:
@@ -81,14 +81,14 @@ def _quoted(word: str) -> str:
     return f'"{word}"'
 
 
-def command_line(study: Study) -> str | None:
+def command_line(study: Study, responses: Sequence[str]) -> str | None:
     """Return the command, if the runs came from a file and flags can express every option."""
     options = _changed_options(study) | study.provenance.reading.given()
     files = [Path(source).name for source in study.provenance.files]
     if not files or isinstance(options.get("nominal"), Mapping) or _values_not_printed(study):
         return None
     runs = f"./{files[0]}" if files[0].startswith("-") else files[0]
-    words = ["pyglmsens", "analyze", runs, f"--response={study.response}"]
+    words = ["pyglmsens", "analyze", runs, *(f"--response={name}" for name in responses)]
     words += [f"--responses={name}" for name in files[1:]]
     for name, value in options.items():
         words += _flags(name, value)

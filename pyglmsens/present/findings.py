@@ -1,20 +1,57 @@
 """A study's findings in words."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from pyglmsens.base.notes import Kind, without
+from pyglmsens.base.errors import collected_warnings
+from pyglmsens.base.notes import Kind
 from pyglmsens.base.summary import number, percent
 from pyglmsens.base.words import counted, in_words, listed
 from pyglmsens.study.study import Study
 
-if TYPE_CHECKING:
-    from pyglmsens.study.diagnostics import Diagnostics
-
 DEPENDABLE = 0.8  # the selection frequency from which an input is called so
+FIXING_LOSS = 0.01
 _POOR_FIT = 0.7
 _NAMED = 3
+_LEAST_SHARE_SHOWN = 0.001
+_LEAST_P_SHOWN = 1e-4
+_SURE = 0.01  # a p-value that allows for all the inputs tested
+_DIRECTIONS = {"rises": "rises", "falls": "falls", "mixed": "goes both ways", "none": "not in the model"}
+
+
+def share_in_words(share: float) -> str:
+    if share == 0:
+        return "-"
+    if share < _LEAST_SHARE_SHOWN:
+        return f"<{_LEAST_SHARE_SHOWN:.1%}"
+    return f"{share:.1%}"
+
+
+def p_in_words(p_value: float) -> str:
+    return f"<{_LEAST_P_SHOWN:.4f}" if p_value < _LEAST_P_SHOWN else number(p_value, 2)
+
+
+def sureness_in_words(p_family: float) -> str:
+    """Say how sure it is that an input matters, given that it passes the false discovery rate."""
+    return "very sure" if p_family < _SURE else "likely"
+
+
+def direction_in_words(study: Study, name: str, direction: str) -> str:
+    inputs = study.problem.inputs
+    if direction == "mixed" and inputs.names.index(name) in inputs.levels:
+        return "depends on the level"
+    return _DIRECTIONS[direction]
+
+
+def largest_first(table: pd.DataFrame) -> pd.DataFrame:
+    by = "effect" if table.share.isna().any() else "share"
+    return table.sort_values(by, key=np.abs, ascending=False, kind="stable")
+
+
+def fits_poorly(study: Study) -> bool:
+    return study.cv_r2 < _POOR_FIT and study.problem.family.is_least_squares
 
 
 def quantity(study: Study) -> str:
@@ -62,62 +99,67 @@ def error_in_words(study: Study) -> str:
 
 
 def cautions(study: Study) -> list[str]:
-    """Say why the ranking may mislead."""
-    found: list[str] = []
-    if study.cv_r2 < _POOR_FIT and study.problem.family.is_least_squares:
+    """Say why the result may mislead."""
+    found: list[str] = list(study.ranking.notes) if study.ranking else []
+    if fits_poorly(study):
         found.append("Much of the variance is unexplained, so inputs that matter may be missing.")
-    if study.ranking is None:
-        return found
     table = study.table
-    unsure = table.index[table.selected & (table.frequency < DEPENDABLE)]
-    if len(unsure):
-        found.append(f"In the fit, but in under {DEPENDABLE:.0%} of resamples, so not dependable: {listed(unsure, 5)}.")
-    return [*study.ranking.notes, *found]
+    unproven = table.index[table.selected & ~table.matters]
+    if len(unproven):
+        found.append(f"In the model, but not shown to matter: {listed(unproven, 5)}.")
+    return found
+
+
+def fixing_in_words(names: Sequence[str], whose: str) -> str:
+    if not names:
+        return (
+            f"These runs do not show that any input can be fixed without losing {FIXING_LOSS:.0%} of {whose} variance."
+        )
+    return (
+        f"{counted(len(names), 'input')} can be held at the nominal value, at a loss of under {FIXING_LOSS:.0%} of "
+        f"{whose} variance: {listed(names, 6)}."
+    )
+
+
+def _leaders_in_words(study: Study, mattering: pd.DataFrame) -> str:
+    leaders = mattering.head(_NAMED)
+    if study.input_shares is None:
+        return f"The strongest: {in_words(list(leaders.index))}."
+    shares = [f"{name} ({share_in_words(share)})" for name, share in leaders.share.items() if share]
+    return f"The largest part of its variation is due to {in_words(shares)}." if shares else ""
 
 
 def what_matters(study: Study) -> list[str]:
-    table, count = study.table, study.problem.inputs.count
-    chosen = table[table.selected].sort_values("effect", key=np.abs, ascending=False, kind="stable")
-    if chosen.empty:
-        return [f"None of the {counted(count, 'input')} has an effect on {study.response} that these runs can show."]
-    leaders = [f"{name} ({number(effect, 3)})" for name, effect in chosen.effect.head(_NAMED).items()]
-    sentences = [
-        f"The largest effect{'s' * (len(leaders) > 1)} on {study.response} come{'s' * (len(leaders) == 1)} from "
-        f"{in_words(leaders)}. An effect is {effect_meaning(study)}.",
-        f"The fit uses {len(chosen)} of the {counted(count, 'input')}.",
-    ]
-    if study.ranking is not None:
-        sentences[-1] += (
-            f" Dependable, being selected in at least {DEPENDABLE:.0%} of {counted(study.ranking.n_boot, 'resample')} "
-            f"of the runs: {listed(table.index[table.frequency >= DEPENDABLE], 6) or 'none'}."
-        )
-    terms = study.coefficients
-    beyond = terms.effect[(terms.kind != "linear") & (terms.effect != 0)].abs().nlargest(_NAMED)
-    if len(beyond):
-        named = [f"{name} ({number(terms.effect[name], 3)})" for name in beyond.index]
-        sentences.append(
-            f"Beyond straight lines, the largest term{'s are' if len(named) > 1 else ' is'} {in_words(named)}."
-        )
-    return sentences
+    """Return the report's opening sentences, for a reader who knows no statistics."""
+    table = study.table
+    mattering = largest_first(table[table.matters])
+    inputs = counted(len(table), "input")
+    if mattering.empty:
+        return [f"These runs show no effect on {study.response} of any of the {inputs}.", how_well(study)]
+    verb = "matters" if len(mattering) == 1 else "matter"
+    sentences = [f"Of {inputs}, {len(mattering)} {verb} to {study.response}. {_leaders_in_words(study, mattering)}"]
+    if study.input_shares is not None and len(table) > 1:
+        with collected_warnings():
+            sentences.append(fixing_in_words(study.can_fix(FIXING_LOSS), "the"))
+    return [*sentences, how_well(study)]
 
 
 def how_well(study: Study) -> str:
-    if not study.problem.family.is_least_squares:
-        return f"{error_in_words(study)}."
-    error, spread = number(study.cv_rmse, 3), number(study.problem.y.std(), 3)
-    opening = f"On runs that it was not fitted to, the model misses {study.response} by {error} (root mean square)"
+    opening = "In runs that it had not seen, the model behind these figures"
     if study.cv_r2 <= 0:
-        return f"{opening}, which is no better than predicting the mean."
-    return f"{opening}, against a spread of {spread}. It explains {percent(study.cv_r2)} of the variance."
+        return f"{opening} did no better than a constant."
+    if not study.problem.family.is_least_squares:
+        return f"{opening} removed {percent(study.cv_r2)} of the uncertainty about the outcome (its deviance)."
+    miss = number(study.cv_rmse, 3)
+    return f"{opening} explained {percent(study.cv_r2)} of the variation, and typically missed by {miss}."
 
 
-def what_to_distrust(study: Study, diagnostics: "Diagnostics | None") -> list[str]:
-    skipped = (
-        ["The resampling was skipped, so nothing shows how stable the ranking is."] if study.ranking is None else []
-    )
-    notes = without(study.notes, Kind.AS_ASKED)
-    return list(
-        dict.fromkeys(
-            [*study.advice, *cautions(study), *skipped, *(diagnostics.findings if diagnostics else ()), *notes]
-        )
-    )
+def limits(study: Study) -> list[str]:
+    """Return what even a hurried reader must know."""
+    found = []
+    if fits_poorly(study):
+        found.append("Much of the variation is unexplained, so inputs that matter may be missing.")
+    if study.failed_runs:
+        failed = counted(len(study.failed_runs), "failed run")
+        found.append(f"This leaves out {failed}, so it says little about the conditions in which runs fail.")
+    return [*found, *(note for note in study.notes if note.kind is Kind.REDUNDANCY)]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from pyglmsens.base.summary import number
+from pyglmsens.base.summary import Table, number
 
 TEMPLATES = Environment(
     loader=PackageLoader("pyglmsens.present"),
@@ -20,6 +20,12 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters["number"] = number
 TEMPLATES.globals["now"] = lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+@dataclass(frozen=True)
+class Captioned:
+    cells: Table
+    caption: str
 
 
 @dataclass(frozen=True)

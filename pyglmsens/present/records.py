@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pyglmsens import __version__
-from pyglmsens.present.findings import cautions
+from pyglmsens.present.findings import cautions, model_in_words
 from pyglmsens.study.study import Study
 
 if TYPE_CHECKING:
@@ -20,39 +20,38 @@ def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
+def _verdict_record(validation: "Validation") -> dict[str, Any]:
+    return {
+        "passed": validation.passed,
+        "outcome": validation.outcome,
+        "verdict": validation.verdict,
+        "left_out": list(validation.left_out),
+        "checks": rows_of(validation.checks),
+    }
+
+
 def study_record(study: Study, validation: "Validation | None" = None) -> dict[str, Any]:
     table = study.table
-    return {
+    record = {
         "version": __version__,
-        "response": study.response,
+        **study.quality,
         "method": study.fit.method,
-        "seed": study.seed,
-        "n_runs": study.n_runs,
-        "n_blocks": study.problem.n_blocks,
-        "n_failed_runs": len(study.failed_runs),
+        "model": model_in_words(study),
+        "is_log_scale": study.formula.scale.is_log,
         "n_boot": study.ranking.n_boot if study.ranking else 0,
-        "family": study.problem.family.name,
-        "cv_error": study.cv_error,
-        "cv_rmse": study.cv_rmse if study.problem.family.is_least_squares else None,
-        "cv_r2": study.cv_r2,
         "value_at_centre": study.value_at_centre,
         "y_nominal": study.y_nominal,
+        "share_kind": study.input_shares and study.input_shares.kind,
         "ranking": rows_of(table if study.ranking else table.assign(frequency=None)),
         "coefficients": rows_of(study.coefficients),
         "advice": list(study.advice),
         "notes": [*study.notes, *cautions(study)],
-    } | (
-        {
-            "validation": {
-                "passed": validation.passed,
-                "outcome": validation.outcome,
-                "verdict": validation.verdict,
-                "checks": rows_of(validation.checks),
-            }
-        }
-        if validation
-        else {}
-    )
+    }
+    if study.groups and study.input_shares is not None:
+        record["groups"] = rows_of(study.shares().table.loc[list(study.groups)])
+    if validation is not None:
+        record["validation"] = _verdict_record(validation)
+    return record
 
 
 def as_json(record: dict[str, Any]) -> str:
@@ -61,15 +60,12 @@ def as_json(record: dict[str, Any]) -> str:
 
 def validation_record(result: "Validation") -> dict[str, Any]:
     return {
-        "passed": result.passed,
-        "outcome": result.outcome,
-        "verdict": result.verdict,
+        **_verdict_record(result),
         "response": result.response,
         "seed": result.seed,
         "n_rows": result.task.problem.n_rows,
         "n_columns": result.task.problem.n_columns,
         "data_sha256": result.task.problem.fingerprint(),
-        "checks": rows_of(result.checks),
         "seconds": {"native": result.native.seconds, "r": result.r.seconds},
         "versions": result.versions,
         "notes": list(result.notes),

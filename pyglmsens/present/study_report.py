@@ -1,5 +1,8 @@
-"""The study report."""
+"""The report of a study. It opens with what a manager needs, and leaves the statistics to ``appendix``."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,161 +10,202 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyglmsens.adaptive.fit import AdaptiveFit
-from pyglmsens.base.errors import InputError
-from pyglmsens.base.summary import Table, number, percent
-from pyglmsens.present import calls, findings, plots
-from pyglmsens.present.pages import TEMPLATES, Picture, picture
+from pyglmsens.base.errors import InputError, collected_warnings
+from pyglmsens.base.notes import Kind
+from pyglmsens.base.summary import Table, number
+from pyglmsens.base.words import counted, listed
+from pyglmsens.present import appendix, calls, findings, plots
+from pyglmsens.present.findings import share_in_words
+from pyglmsens.present.pages import TEMPLATES, Captioned, Picture, picture
 from pyglmsens.present.plots.canvas import height_for
+from pyglmsens.present.plots.curves import curve_grid
 from pyglmsens.present.validation_report import checks_table
-from pyglmsens.study.diagnostics import Diagnostics
 from pyglmsens.study.study import Study
 from pyglmsens.verify.validation import Validation, python_versions
 
-_PLOTTED, _LISTED = 20, 40
+_HEADLINE_ROWS = 8
+_PLOTTED = 15
+_MOST_REASONS = 12
+_CURVE_HEIGHT = 2.6  # inches
 
 
-def _cells(table: pd.DataFrame, headers: dict[str, str]) -> Table:
-    def shown(value: Any) -> str:
-        if isinstance(value, bool | str):
-            return value if isinstance(value, str) else "yes" * value
-        return number(value) if value == value and value != 0 else "-"
+def _intervals(shares: pd.DataFrame) -> list[str]:
+    return [f"{row.lower:.1%} to {row.upper:.1%}" for row in shares.itertuples()]
 
+
+def _headline(study: Study) -> Captioned | None:
+    table = study.table
+    mattering = findings.largest_first(table[table.matters])
+    shown = mattering.head(_HEADLINE_ROWS)
+    if shown.empty:
+        return None
+    cells: Table = {"input": list(shown.index)}
+    caption = [f"The {len(shown)} largest of {len(mattering)}."] if len(shown) < len(mattering) else []
+    if study.input_shares is None:
+        cells["effect"] = [number(effect, 3) if effect else "-" for effect in shown.effect]
+        caption.append(f"An effect is {findings.effect_meaning(study)}.")
+    else:
+        cells["share of the variation"] = [share_in_words(share) for share in shown.share]
+        cells["95% interval"] = _intervals(study.input_shares.table.loc[shown.index])
+    cells["as it rises, the response"] = [
+        findings.direction_in_words(study, name, direction) for name, direction in shown.direction.items()
+    ]
+    cells["how sure"] = [findings.sureness_in_words(p_family) for p_family in shown.p_family]
+    caption.append(
+        "“Very sure” arises by chance in under one study in a hundred. "
+        "Of all the inputs said to matter, at most one in ten is expected to be a false alarm."
+    )
+    return Captioned(cells, " ".join(caption))
+
+
+def _size_pictures(study: Study) -> list[Picture]:
+    count = len(study.surrogate.used_inputs)
+    if count == 0 or study.problem.inputs.count == 1:
+        return []
+    if study.input_shares is None:
+        caption = (
+            "The largest effects, term by term. Bars to the right raise the response, and those to the left lower it."
+        )
+        rows = min(len(study.formula.used_terms), _PLOTTED)
+        return [picture(caption, partial(plots.plot_tornado, study, top=_PLOTTED), height_for(rows))]
+    caption = f"A share is {study.input_shares.meaning}. Lines are 95% intervals."
+    shares = partial(plots.plot_shares, study.input_shares, top=_PLOTTED)
+    return [picture(caption, shares, height_for(min(count, _PLOTTED) + 1) + 0.3)]
+
+
+def _groups(study: Study) -> Captioned | None:
+    if not study.groups or study.input_shares is None:
+        return None
+    table = study.shares().table.loc[list(study.groups)]
     cells = {
-        header: [shown(value) for value in table[name].tolist()] for name, header in headers.items() if name in table
+        "group": list(table.index),
+        "inputs": [str(len(members)) for members in study.groups.values()],
+        "share": [share_in_words(share) for share in table.share],
+        "95% interval": _intervals(table),
     }
-    return {str(table.index.name).replace("name", "input"): list(map(str, table.index)), **cells}
+    return Captioned(cells, "The share of each group's inputs together.")
 
 
-def _effect_pictures(study: Study, sobol: pd.DataFrame | None) -> list[Picture]:
-    def bars(caption: str, plot: Any, result: Any, rows: int) -> Picture:
-        return picture(caption, partial(plot, result, top=_PLOTTED), height_for(min(rows, _PLOTTED)))
-
-    pictures, selected = [], int(np.count_nonzero(study.fit.beta))
-    if selected:
-        pictures.append(
-            bars(
-                "The largest effects. Red raises the response and blue lowers it.", plots.plot_tornado, study, selected
-            )
+def _curve_pictures(study: Study) -> list[Picture]:
+    if len(study.surrogate.used_inputs) == 0:
+        return []
+    curves = study.curves()
+    grid = curve_grid(len(curves.names))
+    caption = f"The mean of {curves.response} as each input moves through its range, with a 95% band."
+    if curves.observed is not None:
+        caption += " Dots are the runs, which scatter because the other inputs vary too."
+    found = [picture(caption, partial(plots.plot_curves, curves), _CURVE_HEIGHT * grid[0] + 0.3, grid)]
+    if curves.pair is not None:
+        caption = (
+            "The mean over the two inputs that act together most, or else the two leading ones. Dots are the runs."
         )
-    if study.ranking is not None:
-        caption = "How surely each input matters. Lines are 95% intervals for the resampling's own error."
-        pictures.append(bars(caption, plots.plot_ranking, study, study.problem.inputs.count))
-    if sobol is not None and selected:
-        caption = "Sobol' indices: each input's share of the variance, alone and with its interactions."
-        pictures.append(bars(caption, plots.plot_sobol, sobol, int((sobol.total > 0).sum()) + 1))
-    if study.fit.beta[(study.terms.kinds == "interaction") & (study.terms.orders == 2)].any():
-        pictures.append(
-            picture("Second-order effects, with squares on the diagonal.", partial(plots.plot_interactions, study), 5.5)
-        )
-    return pictures
+        found.append(picture(caption, partial(plots.plot_pair, curves), 4.2))
+    return found
 
 
 def _fit_pictures(study: Study) -> list[Picture]:
-    def predictions(ax: Any) -> None:
-        plots.plot_predictions(study, ax=ax[0])
-        plots.plot_distribution(study.propagate(), ax=ax[1])
-
-    caption = "Each run against its prediction by a fit that left it out; and the fitted response over the runs."
-    return [picture(caption, predictions, 3.5, (1, 2))]
-
-
-def _tuning_pictures(study: Study) -> list[Picture]:
-    if not isinstance(fit := study.fit, AdaptiveFit) or not fit.initial.fit.beta.any():
+    if not study.problem.family.supports_variance_shares:
         return []
+    caption = "Each run against its prediction by a model that never saw it"
+    with suppress(InputError):  # an offset that has no distribution
+        output = study.propagate()
 
-    def curves(ax: Any) -> None:
-        plots.plot_cv(fit.initial, ax=ax[0])
-        plots.plot_cv(fit.cv, ax=ax[1])
+        def both(ax: Any) -> None:
+            plots.plot_distribution(output, ax=ax[0])
+            plots.plot_predictions(study, ax=ax[1])
 
-    return [
-        picture(
-            "The paths of both stages. Dashed lines mark the chosen penalties.",
-            partial(plots.plot_stages, fit),
-            3.6,
-            (1, 2),
-        ),
-        picture("Their cross-validated errors, with standard errors.", curves, 3.2, (1, 2)),
-    ]
-
-
-def _least_squares_table(diagnostics: Diagnostics) -> Table:
-    fits = {name: fit for name, fit in (("selected terms", diagnostics.refit), ("all terms", diagnostics.full)) if fit}
-    measures = [
-        "terms",
-        "R²",
-        "leave-one-out error (root mean square)",
-        "condition number",
-        "largest variance inflation",
-    ]
-    table = {
-        "least squares on": [
-            *measures,
-            "largest Cook's distance",
-            *(f"p, {test}" for test in diagnostics.refit.tests.index),
+        return [
+            picture(
+                f"Left: how the response varies, in the model and in the runs. Right: {caption.lower()}.",
+                both,
+                3.5,
+                (1, 2),
+            )
         ]
-    }
-    for name, fit in fits.items():
-        values = [
-            fit.loo_error**0.5,
-            fit.condition_number,
-            fit.vif.max(),
-            fit.influence.cooks_distance.max(),
-            *fit.tests.p_value,
-        ]
-        table[name] = [
-            str(len(fit.vif)),
-            percent(fit.r2),
-            *(number(value, 3) if value == value else "-" for value in values),
-        ]
-    return table
+    return [picture(f"{caption}.", partial(plots.plot_predictions, study))]
 
 
-def study_page(study: Study, validation: Validation | None, n_jobs: int | None) -> str:
-    diagnostics = study.diagnostics(n_jobs=n_jobs) if study.problem.family.supports_residual_checks else None
-    inputs, terms = study.table, study.coefficients
-    try:
-        sobol, no_sobol = study.sobol(), None
-        inputs = inputs.join(sobol)
-    except InputError as refusal:
-        sobol, no_sobol = None, str(refusal).split(". Use")[0] + "."
-    terms = terms[terms.effect != 0].sort_values("effect", key=np.abs, ascending=False, kind="stable")
-    headers = {
-        "kind": "kind",
-        "estimate": "estimate",
-        "effect": "effect",
-        "frequency": "frequency",
-        "significant": "significant",
+def distributions_table(study: Study) -> Captioned:
+    """Say how the leading inputs were taken to vary."""
+    inputs = study.problem.inputs
+    names = list(study.table.index[: appendix.LISTED])
+    first = f"The first {len(names)} of {inputs.count} inputs. " if len(names) < inputs.count else ""
+    space = study.distributions
+    if space is not None and (described := [name for name in names if name in space.names]):
+        summary = space.among(described).summary()
+        caption = f"{first}Shares and probabilities hold for these distributions. {' '.join(summary.notes)}"
+        return Captioned(dict(summary.tables[0]), caption)
+    cells: Table = {"input": names, "distribution": [], "mean": [], "standard deviation": []}
+    for name in names:
+        position = inputs.names.index(name)
+        x = study.problem.X[:, inputs.first_columns[position]]
+        is_text = position in inputs.levels
+        span = listed(sorted(inputs.levels[position]), 6) if is_text else f"{number(x.min())} to {number(x.max())}"
+        cells["distribution"].append(span)
+        cells["mean"].append("" if is_text else number(x.mean()))
+        cells["standard deviation"].append("" if is_text else number(np.std(x), 3))
+    return Captioned(
+        cells, f"{first}Inputs are taken to vary as they did in the runs. The findings hold in these ranges."
+    )
+
+
+def failures_table(study: Study) -> Captioned | None:
+    by_reason: dict[str, list[object]] = defaultdict(list)
+    for label, reason in zip(study.failed_runs, study.failure_reasons, strict=True):
+        by_reason[reason].append(label)
+    if not by_reason:
+        return None
+    reasons = sorted(by_reason, key=lambda reason: -len(by_reason[reason]))[:_MOST_REASONS]
+    cells = {
+        "reason": reasons,
+        "runs": [str(len(by_reason[reason])) for reason in reasons],
+        "which": [listed(by_reason[reason], 12) for reason in reasons],
     }
-    record = {
-        **({"Data": ", ".join(Path(source).name for source in study.sources)} if study.sources else {}),
-        "Seed": study.seed,
-        "Data (SHA-256)": study.problem.fingerprint(),
-        **(validation.versions if validation else python_versions()),
-    }
+    caption = f"{counted(len(study.failed_runs), 'run')} gave no {study.response}."
+    if len(by_reason) > len(reasons):
+        caption += f" These are the commonest of {len(by_reason)} reasons."
+    return Captioned(cells, caption)
+
+
+def reproducing_calls(study: Study, responses: Sequence[str]) -> list[str]:
+    command = calls.command_line(study, responses)
+    return [*([command] if command else []), calls.python_call(study, responses)]
+
+
+def record(study: Study, validation: Validation | None) -> dict[str, object]:
+    files = {"Data": ", ".join(Path(source).name for source in study.sources)} if study.sources else {}
+    versions = validation.versions if validation else python_versions()
+    return {**files, "Seed": study.seed, "Data (SHA-256)": study.problem.fingerprint(), **versions}
+
+
+def study_page(study: Study, title: str | None, validation: Validation | None) -> str:
+    diagnostics = study.diagnostics() if study.problem.family.supports_residual_checks else None
+    with collected_warnings() as caught:
+        sections = {
+            "size_pictures": _size_pictures(study),
+            "groups": _groups(study),
+            "curve_pictures": _curve_pictures(study),
+            "fit_pictures": _fit_pictures(study),
+        }
+    notes = [note for note in study.notes if note.kind not in (Kind.AS_ASKED, Kind.REDUNDANCY)]
     return TEMPLATES.get_template("study.html").render(
-        study=study,
-        effect_meaning=findings.effect_meaning(study),
-        adaptive=isinstance(study.fit, AdaptiveFit),
+        title=title or f"Sensitivity of {study.response}",
+        scope=f"{counted(study.n_runs, 'run')} of {counted(study.problem.inputs.count, 'input')}.",
         matters=findings.what_matters(study),
-        predicts=findings.how_well(study),
-        distrust=findings.what_to_distrust(study, diagnostics),
-        effect_pictures=_effect_pictures(study, sobol),
-        fit_pictures=_fit_pictures(study) if diagnostics else [],
-        no_sobol=no_sobol,
-        inputs=_cells(
-            inputs.head(_LISTED),
-            {"effect": "effect", "frequency": "frequency", "first": "first-order index", "total": "total index"},
-        ),
-        terms=_cells(terms.head(_LISTED), headers),
-        n_selected=len(terms),
-        intervals=None if diagnostics is None or diagnostics.inference is None else diagnostics.intervals(_LISTED),
-        least_squares=diagnostics and _least_squares_table(diagnostics),
-        residual_pictures=diagnostics
-        and [picture("Least squares on the selected terms.", partial(plots.plot_residuals, diagnostics), 6, (2, 2))],
-        tuning_pictures=_tuning_pictures(study),
+        headline=_headline(study),
+        limits=findings.limits(study),
+        **sections,
+        ranges=distributions_table(study),
+        failures=failures_table(study),
+        notes=list(dict.fromkeys([*notes, *map(str, caught)])),
+        method=appendix.method(study),
+        inputs=appendix.inputs_table(study),
+        terms=appendix.terms_table(study),
+        remarks=diagnostics.findings if diagnostics else (),
+        least_squares=diagnostics and appendix.least_squares_table(diagnostics),
+        appendix_pictures=appendix.pictures(study, diagnostics),
         validation=validation,
         checks=checks_table(validation) if validation else None,
-        calls=[call for call in (calls.command_line(study), calls.python_call(study)) if call],
-        record=record,
+        calls=reproducing_calls(study, [study.response]),
+        record=record(study, validation),
     )

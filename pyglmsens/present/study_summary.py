@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from pyglmsens.adaptive.ranking import frequency_cells
 from pyglmsens.base.summary import Summary, Table, number
 from pyglmsens.base.words import counted
 from pyglmsens.present import findings
@@ -11,7 +10,7 @@ from pyglmsens.study.study import Study
 
 
 def _heading(study: Study, table: pd.DataFrame) -> list[str]:
-    selected = f"{table.selected.sum()} of {counted(len(table), 'input')} selected"
+    selected = f"{table.matters.sum()} of {counted(len(table), 'input')} shown to matter"
     return [
         f"{study.response}: {selected} ({counted(study.n_runs, 'run')}, seed {study.seed})",
         findings.model_in_words(study),
@@ -33,22 +32,44 @@ def _largest_terms(study: Study, most: int) -> Table:
     return cells
 
 
+def _inputs_table(study: Study, shown: pd.DataFrame) -> tuple[Table, list[str]]:
+    """Return the cells, and what each column means."""
+    cells = {"input": list(shown.index)}
+    legend = []
+    if study.input_shares is not None:
+        cells["share"] = [findings.share_in_words(share) for share in shown.share]
+        legend.append(f"share: {study.input_shares.meaning}.")
+    cells["direction"] = list(shown.direction.where(shown.selected, "-"))
+    cells["effect"] = [number(effect) if effect else "-" for effect in shown.effect]
+    legend.append(f"effect: {findings.effect_meaning(study)}.")
+    cells["p-value"] = [findings.p_in_words(p_value) for p_value in shown.p_value]
+    cells["matters"] = ["yes" if matters else "-" for matters in shown.matters]
+    legend.append("matters: the evidence is so strong that at most one such input in ten should be a false alarm.")
+    if study.ranking is not None:
+        cells["frequency"] = [f"{frequency:.2f}" for frequency in shown.frequency]
+        legend.append(
+            f"frequency: how often it was selected in {counted(study.ranking.n_boot, 'resample')} of the runs."
+        )
+    return cells, legend
+
+
+def _groups_table(study: Study) -> Table:
+    assert study.groups is not None
+    shares = study.shares().table.share[list(study.groups)]
+    return {"group": list(shares.index), "share": [findings.share_in_words(share) for share in shares]}
+
+
 def summarise(study: Study, most: int) -> Summary:
     table = study.table
-    shown, hidden = table.iloc[:most], table.iloc[most:]
-    inputs = {"input": list(shown.index), "effect": [number(effect) if effect else "-" for effect in shown.effect]}
-    legend = [f"effect: {findings.effect_meaning(study)}."]
-    if not findings.is_plane(study):
-        inputs["direction"] = list(shown.direction.where(shown.selected, "-"))
-    if study.ranking is not None:
-        inputs["frequency"] = frequency_cells(shown)
-        resamples = counted(study.ranking.n_boot, "resample")
-        legend.append(f"frequency: the share of {resamples} whose adaptive Lasso selects it.")
+    hidden = table.iloc[most:]
+    inputs, legend = _inputs_table(study, table.iloc[:most])
     if len(hidden):
         legend.append(
-            f"Not shown: {counted(len(hidden), 'lower-ranked input')}, {hidden.selected.sum()} of them selected."
+            f"Not shown: {counted(len(hidden), 'lower-ranked input')}, of which {hidden.matters.sum()} matter."
         )
     tables = [inputs]
+    if study.groups and study.input_shares is not None:
+        tables.append(_groups_table(study))
     if study.search is None and (study.y_nominal is not None or not study.terms.are_the_columns):
         tables.append(_largest_terms(study, most))
     if study.y_nominal is not None:

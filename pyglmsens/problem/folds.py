@@ -134,9 +134,6 @@ def plan_block_folds(
     return replace(plan, nfolds=used_plan.nfolds, foldid=dealt, is_dealt=True)
 
 
-honest_folds = plan_block_folds
-
-
 def _check_blocks_are_whole(problem: Problem, foldid: Ints) -> None:
     pieces = np.unique(problem.block_of_row * (foldid.max() + 1) + foldid)
     if len(pieces) == problem.n_blocks:

@@ -31,6 +31,7 @@ from pyglmsens.study.request import (
     read_distributions,
     require_distributions,
 )
+from pyglmsens.study.several import Studies
 from pyglmsens.study.study import Study
 from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.listing import Interactions, TermOptions, origin
@@ -115,6 +116,7 @@ def _study(request: Request, runs: Runs, data: Prepared) -> Study:
         distributions=request.distributions,
         groups=groups,
         failed_runs=runs.failed,
+        failure_reasons=runs.failure_reasons,
         provenance=runs.provenance,
         notes=_notes(runs, data, model.fit),
     )
@@ -200,7 +202,7 @@ def analyze(
     Returns
     -------
     Study
-        For several responses, a mapping of studies by name.
+        For several responses ``Studies``, a mapping of them by name.
 
     Examples
     --------
@@ -244,7 +246,7 @@ def analyze(
         raise InputError("With several responses, y_nominal must map each one's name to its value.")
 
     shared: dict[tuple[object, ...], Prepared] = {}
-    studies = {}
+    studies = Studies()
     for runs in all_runs:
         own_family = request.family_of(runs)
         key = (runs.failed, own_family)

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pyglmsens.base.limits import require_room
 from pyglmsens.base.notes import Kind, without
 from pyglmsens.base.result import Result
 from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary, Table, number, percent
 from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import serial_blas
 from pyglmsens.study.advice import refit_terms
-from pyglmsens.study.inference.terms import term_intervals
 from pyglmsens.study.least_squares import LeastSquares, fit_least_squares
 from pyglmsens.study.study import Study
 
@@ -102,8 +100,7 @@ def _without_p_values(fit: LeastSquares) -> LeastSquares:
 
 
 @serial_blas
-def diagnose(study: Study, n_splits: int = 0, n_jobs: int | None = None) -> Diagnostics:
-    require_room(n_splits * study.n_runs, f"{n_splits:,} splits", "Lower n_splits.")
+def diagnose(study: Study) -> Diagnostics:
     expanded = _independent_runs(study.expanded)
     columns = study.terms_as_estimated(_independent_runs(study.problem).X)
     expanded = replace(expanded, X=columns, y=expanded.response, offset=None)
@@ -115,4 +112,4 @@ def diagnose(study: Study, n_splits: int = 0, n_jobs: int | None = None) -> Diag
             full = _without_p_values(full)
     # Where the advice names the missing term, the general tests would only repeat it.
     general = without(refit.findings, Kind.RESIDUALS) if study.advice else refit.findings
-    return Diagnostics(refit, full, term_intervals(study), (*study.advice, *general))
+    return Diagnostics(refit, full, study.inference, (*study.advice, *general))

@@ -12,16 +12,21 @@ from pyglmsens.adaptive.fit import AdaptiveFit
 from pyglmsens.adaptive.ranking import Ranking
 from pyglmsens.base.arrays import ROUNDING, Floats, TableLike, VectorLike
 from pyglmsens.base.checks import choice, whole_number
-from pyglmsens.base.errors import InputError
+from pyglmsens.base.errors import InputError, collected_warnings
 from pyglmsens.base.notes import Note
-from pyglmsens.base.output import FilePath
-from pyglmsens.base.summary import MOST_ROWS_SHOWN, Summary
+from pyglmsens.base.output import FilePath, table_format
+from pyglmsens.base.summary import Summary
 from pyglmsens.problem.problem import Problem
 from pyglmsens.results.fit import Fit
 from pyglmsens.runtime.workers import serial_blas
 from pyglmsens.study.advice import advice
 from pyglmsens.study.effects import input_effects
+from pyglmsens.study.inference.inputs import input_tests
+from pyglmsens.study.inference.terms import term_intervals
 from pyglmsens.study.questions import SurrogateQuestions
+from pyglmsens.study.shares.tables import Shares
+from pyglmsens.study.workbook import further_sheets
+from pyglmsens.surrogate import saved
 from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.model import Surrogate
 from pyglmsens.surrogate.predictor import Predictor
@@ -38,7 +43,37 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study(SurrogateQuestions):
-    """Which inputs matter to one response, by how much and how surely."""
+    """Which inputs matter to one response, by how much and how surely.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The inputs, best first: ``share`` of the variance, ``direction``, ``effect``, ``p_value``, whether it
+        ``matters`` at a false discovery rate of 10%, and its selection ``frequency`` unless ``n_boot`` was 0.
+    coefficients : DataFrame
+        The formula's terms: ``kind``, ``estimate``, the ``effect`` of one standard deviation, and ``significant``,
+        which is a rule of size and not a test.
+    inference : DataFrame
+        For the same terms, an ``estimate`` that is not shrunk, its 95% interval and its ``p_value``.
+    surrogate : Surrogate
+        What predicts best: the formula, kriging, or a blend of them.
+    fit : Fit
+        The regression on the formula's terms, which R can replay.
+    cv_rmse, cv_r2 : float
+        The error in runs that played no part in the model, and the share of the variance explained in them.
+    ranking : Ranking or None
+    failed_runs : tuple
+        The labels of the rows that were left out.
+    notes, advice : tuple of str
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> X = gs.sample({"a": (-1, 1), "b": (-1, 1), "c": (-1, 1)}, 60, seed=1)
+    >>> study = gs.analyze(X, X.a + 3 * X.b**2, n_boot=0, seed=1)
+    >>> study.table.matters.to_dict(), round(study.cv_r2, 3)
+    ({'b': True, 'a': True, 'c': False}, 1.0)
+    """
 
     response: str
     problem: Problem  # the runs that were used
@@ -56,6 +91,7 @@ class Study(SurrogateQuestions):
     distributions: "InputSpace | None" = None
     groups: dict[str, list[str]] | None = None
     failed_runs: tuple[Any, ...] = ()  # labels of the rows that had no response
+    failure_reasons: tuple[str, ...] = ()  # one for each of those
     provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[Note, ...] = ()
 
@@ -101,7 +137,8 @@ class Study(SurrogateQuestions):
     @property
     def coefficients(self) -> pd.DataFrame:
         """A row for every term: ``kind``, ``estimate``, ``effect`` of one standard deviation, and ``significant``."""
-        estimates, kinds = self.formula.estimates / (self.y_nominal or 1.0), self.terms.kinds
+        estimates = self.formula.estimates / (self.y_nominal or 1.0)
+        kinds = self.terms.kinds
         table = {
             "kind": kinds,
             "estimate": estimates,
@@ -116,18 +153,52 @@ class Study(SurrogateQuestions):
         return pd.DataFrame(table, index=pd.Index(self.terms.names, name="term"))
 
     @cached_property
+    def input_shares(self) -> Shares | None:
+        """Each input's share of the variance, in the families that have shares."""
+        if not self.problem.family.supports_variance_shares:
+            return None
+        with collected_warnings():  # the notes name any aliases already
+            return self.shares(groups={})
+
+    @cached_property
     @serial_blas
-    def _effects(self) -> pd.DataFrame:
-        return input_effects(self.surrogate, self.problem)
+    def _by_input(self) -> pd.DataFrame:
+        table = input_effects(self.surrogate, self.problem)
+        table["share"] = np.nan if self.input_shares is None else self.input_shares.table.share
+        return table.join(input_tests(self))
 
     @property
     def table(self) -> pd.DataFrame:
-        """The inputs, best first, with ``effect``, ``direction`` and, unless the ranking was skipped, ``frequency``."""
         if self.ranking is not None:
-            return self.ranking.table.join(self._effects)
-        table = self._effects.sort_values("effect", key=np.abs, ascending=False, kind="stable")
+            return self.ranking.table.join(self._by_input)
+        table = self._by_input.sort_values("effect", key=np.abs, ascending=False, kind="stable")
         table.insert(0, "rank", np.arange(1, len(table) + 1))
         return table
+
+    @cached_property
+    @serial_blas
+    def _inference(self) -> pd.DataFrame:
+        return term_intervals(self)
+
+    @property
+    def inference(self) -> pd.DataFrame:
+        return self._inference.copy()
+
+    @property
+    def quality(self) -> dict[str, Any]:
+        """How well the model predicts, and from what, as plain values."""
+        return {
+            "response": self.response,
+            "family": self.problem.family.name,
+            "n_runs": self.n_runs,
+            "n_blocks": self.problem.n_blocks,
+            "n_failed_runs": len(self.failed_runs),
+            "cv_error": self.cv_error,
+            "cv_rmse": self.cv_rmse if self.problem.family.is_least_squares else None,
+            "cv_r2": self.cv_r2,
+            "kriging_share": self.search.kriging_share if self.search else 0.0,
+            "seed": self.seed,
+        }
 
     def require(self, supported: bool, what: str) -> None:
         if not supported:
@@ -180,31 +251,129 @@ class Study(SurrogateQuestions):
         """
         return self.predictor.predict(X, offset=offset)
 
-    def diagnostics(self, *, n_splits: int = 25, n_jobs: int | None = None) -> "Diagnostics":
-        """Check the fit by least squares, and find p-values and intervals from ``n_splits`` splits of the runs."""
+    def save(self, path: FilePath) -> Path:
+        """Keep the model in one JSON file, for :func:`load` and ``pyglmsens predict``.
+
+        Parameters
+        ----------
+        path : str or Path
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> study = gs.analyze(X, 2 * X.a + X.b, n_boot=0, seed=1)
+        >>> gs.load(study.save("model.json")).predict([[0.25, 0.5]]).round(6).tolist()
+        [1.0]
+        """
+        return saved.save(self.predictor, path, self.sources)
+
+    def diagnostics(self) -> "Diagnostics":
+        """Check the formula by least squares: outliers, collinearity and the shape of the residuals.
+
+        Returns
+        -------
+        Diagnostics
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> study = gs.analyze(X, 2 * X.a + X.b, n_boot=0, seed=1)
+        >>> study.diagnostics().findings
+        ('The fit is exact, so the residuals are only rounding error.',)
+        """
         from pyglmsens.study.diagnostics import diagnose
 
         self.require(self.problem.family.supports_residual_checks, "Least-squares diagnostics")
-        return diagnose(self, whole_number(n_splits, "n_splits", least=0), n_jobs)
+        return diagnose(self)
 
     def validate(self, *, n_boot: int = 20, n_jobs: int | None = None) -> "Validation":
-        """Run :func:`validate` on this study's terms, folds and seed."""
+        """Run :func:`validate` on this study's terms, folds and seed. The verdict says what R did not check.
+
+        Parameters
+        ----------
+        n_boot : int
+            Resamples to compare; 0 skips the ranking.
+        n_jobs : int
+
+        Returns
+        -------
+        Validation
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> study = gs.analyze(X, 2 * X.a + X.b, n_boot=0, seed=1)
+        >>> study.validate(n_boot=0).outcome  # needs R
+        'passed'
+        """
         from pyglmsens.verify.studies import validate_study
 
         return validate_study(self, whole_number(n_boot, "n_boot", least=0), n_jobs)
 
-    def report(self, path: FilePath, *, validation: "Validation | None" = None, n_jobs: int | None = None) -> Path:
-        """Write a self-contained HTML report, and return its path. Pass ``study.validate()`` to include it."""
-        from pyglmsens.present.reports import write_report
+    def report(self, path: FilePath, *, title: str | None = None, validation: "Validation | None" = None) -> Path:
+        """Write a self-contained HTML report, which opens with what a manager needs.
 
-        return write_report(self, path, validation, n_jobs)
+        Parameters
+        ----------
+        path : str or Path
+        title : str
+        validation : Validation
+            The result of :meth:`validate`, to include it. One of other data or another model is refused.
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> study = gs.analyze(X, 2 * X.a + X.b, n_boot=0, seed=1)
+        >>> study.report("study.html", title="What drives the load").name
+        'study.html'
+        """
+        from pyglmsens.present.reports import write_study_report
+
+        return write_study_report(self, path, title, validation)
 
     def export(self, path: FilePath, *, table: str = "inputs") -> Path:
-        """Write ``.table`` and ``.coefficients`` to an xlsx workbook, or one (``"inputs"``, ``"terms"``) to CSV."""
-        tables = {"inputs": self.table, "terms": self.coefficients}
-        return write_tables({choice(table, "table", tables): tables[table]} | tables, path, self.sources)
+        """Write all the tables to an xlsx workbook, or one of them to a CSV file.
 
-    def summary(self, most: int = MOST_ROWS_SHOWN) -> Summary:
+        Parameters
+        ----------
+        path : str or Path
+            Ends with .xlsx or .csv. A workbook also has the fit's quality, the shares and the terms with their
+            intervals, and a sheet that evaluates the formula.
+        table : {"inputs", "terms"}
+            The one for a CSV file, or a workbook's first.
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> study = gs.analyze(X, 2 * X.a + X.b, n_boot=0, seed=1)
+        >>> gs.read_table(study.export("inputs.csv")).name.tolist()
+        ['a', 'b']
+        """
+        tables = {"inputs": self.table, "terms": self.coefficients}
+        tables = {choice(table, "table", tables): tables[table]} | tables
+        if table_format(path) == ".xlsx":
+            tables |= further_sheets(self)
+        return write_tables(tables, path, self.sources)
+
+    def summary(self, most: int = 12) -> Summary:
+        """Return what ``print`` shows, with at most so many rows in each table."""
         from pyglmsens.present.study_summary import summarise
 
         return summarise(self, most)

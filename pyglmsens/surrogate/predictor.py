@@ -37,7 +37,7 @@ class Predictor:
     --------
     >>> import pyglmsens as gs
     >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
-    >>> model = gs.analyze(X, 2 * X.a + X.b, n_boot=0).predictor
+    >>> model = gs.load(gs.analyze(X, 2 * X.a + X.b, n_boot=0).save("model.json"))
     >>> model.inputs, model.n_runs
     (['a', 'b'], 30)
     """

@@ -17,6 +17,10 @@ _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
 
 
+class LiveFormula(str):
+    """A formula of our own making, which a workbook should evaluate. It holds no text of the user's."""
+
+
 def guarded(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run when it opens a CSV file."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
@@ -28,6 +32,8 @@ def unguarded(text: str) -> str:
 
 def _fit_for_xml(cell: object) -> object:
     """Spell out the characters that a workbook cannot hold."""
+    if isinstance(cell, LiveFormula):
+        return cell
     return _NOT_IN_XML.sub(lambda found: printable(found[0]), cell) if isinstance(cell, str) else cell
 
 
@@ -65,6 +71,10 @@ def _write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
                 for cell in row:
                     if cell.data_type in ("f", "e"):  # text that openpyxl took for a formula or an error
                         cell.data_type = "s"
+            for place, column in enumerate(sheet.columns, 1):
+                for line, value in enumerate(sheet[column] if sheet[column].dtype == object else (), 2):
+                    if isinstance(value, LiveFormula):
+                        book.sheets[name].cell(line, place).data_type = "f"
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], path: FilePath, inputs: Iterable[FilePath | None] = ()) -> Path:

@@ -43,8 +43,9 @@ class TableFromFile(pd.DataFrame):  # type: ignore[misc]
     def __finalize__(self, other: Any, method: str | None = None, **options: Any) -> Self:
         super().__finalize__(other, method, **options)
         if method in ("concat", "merge"):
-            # pandas 3 renamed the list of tables that were joined.
-            self._provenance = provenance_of(*getattr(other, "input_objs", getattr(other, "objs", ())))
+            # Each release of pandas has its own name for the tables that were joined.
+            joined = getattr(other, "input_objs", None) or getattr(other, "objs", None) or (other.left, other.right)
+            self._provenance = provenance_of(*joined)
         return self
 
 

@@ -46,10 +46,6 @@ class Runs:
     is_failure_flag: bool = False  # the response is the runner's record of which runs failed
     is_one_of_several: bool = False  # the caller asked for a list of responses, however short
 
-    @property
-    def sources(self) -> tuple[str, ...]:
-        return self.provenance.files
-
 
 def select_runs(X: Any, y: Any, selection: Selection, *, joint: bool = False) -> list[Runs]:
     """Return the runs of each response.
@@ -76,10 +72,6 @@ def select_response(X: Any, y: Any, selection: Selection, *, joint: bool = False
     if len(all_runs) > 1:
         raise InputError(f"This takes one response at a time; got {len(all_runs)}.")
     return all_runs[0]
-
-
-def one_response(X: Any, y: Any, *, joint: bool = False, **selection: Any) -> Runs:
-    return select_response(X, y, Selection(**selection), joint=joint)
 
 
 def _as_table(source: Any, is_pair: bool) -> Any:

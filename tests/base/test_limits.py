@@ -21,7 +21,7 @@ import numpy as np, pandas as pd, pyglmsens as gs
 from scipy import sparse
 X, y = np.random.RandomState(0).normal(size=(3000, 1000)), np.arange(3000.0)
 study = gs.analyze(X[:40, :3], X[:40, 0], n_boot=0)
-study.diagnostics(n_splits=0)
+study.diagnostics()
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (size + 900_000_000,) * 2)
 for call in sys.argv[1:]:
@@ -47,7 +47,6 @@ TOO_LARGE = {
     "gs.sample({'a': (0, 1)}, 10**9)": "fewer runs",
     "gs.finite_difference_design(dict.fromkeys(range(1000), 1.0))": "Sample the inputs",
     "study.propagate(dict.fromkeys(['V1', 'V2', 'V3'], (-1, 1)), n=10**9)": "Lower n",
-    "study.diagnostics(n_splits=10**8)": "Lower n_splits",
 }
 
 

@@ -35,13 +35,15 @@ def test_the_report_opens_with_findings_and_its_calls_reproduce_it(folder):
     page = (folder / "study.html").read_text("utf-8")
     assert re.findall("<h2>(.*?)</h2>", page) == [
         "Findings",
-        "Figures",
-        "Tables",
-        "Diagnostics",
-        "Method",
-        "Reproduction",
+        "By how much",
+        "In what way",
+        "The response",
+        "What was assumed",
+        "Failed runs",
+        "Appendix",
     ]
     assert "1 failed run" in page[: page.index("<img")]
+    assert not re.search(r"--[a-z]|Cook|Lasso|lambda|p-value", page[page.index("<body") : page.index("By how much")])
     assert "<script" not in page
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
     command, call = map(unescape, re.findall("<pre>(.*?)</pre>", re.sub("</?span>", "", page)))
@@ -95,9 +97,12 @@ def test_awkward_studies_still_get_a_report(runs, tmp_path, change):
 
 
 def test_exported_names_stay_text(folder):
-    assert analyze("--export", "tables.xlsx", "--export-terms", "terms.csv").exit_code == 0
-    cells = [cell for sheet in openpyxl.load_workbook("tables.xlsx") for cell in sheet["A"] if cell.value == "=1+1"]
-    assert [cell.data_type for cell in cells] == ["s", "s"]
+    assert analyze("--degree", "1", "--export", "tables.xlsx", "--export-terms", "terms.csv").exit_code == 0
+    cells = [
+        cell for sheet in openpyxl.load_workbook("tables.xlsx") for row in sheet for cell in row if cell.value == "=1+1"
+    ]
+    assert len(cells) >= 5
+    assert {cell.data_type for cell in cells} == {"s"}
     assert "\n'=1+1,linear,-" in (folder / "terms.csv").read_text()
     assert gs.read_table("terms.csv").term.iloc[1] == "=1+1"
 

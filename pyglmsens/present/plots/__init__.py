@@ -17,6 +17,7 @@ from pyglmsens.present.plots.effects import (
 )
 from pyglmsens.present.plots.paths import plot_cv, plot_path, plot_stages, plot_survival
 from pyglmsens.present.plots.residuals import plot_predictions, plot_residuals
+from pyglmsens.present.plots.responses import plot_responses
 from pyglmsens.present.plots.shares import plot_distribution, plot_shares, plot_sobol
 from pyglmsens.results.cv import CVResult
 from pyglmsens.results.fit import Fit
@@ -46,6 +47,7 @@ __all__ = [
     "plot_ranking",
     "plot_reference",
     "plot_residuals",
+    "plot_responses",
     "plot_roc",
     "plot_shares",
     "plot_sobol",

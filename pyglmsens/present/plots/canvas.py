@@ -16,6 +16,7 @@ Plot = TypeVar("Plot", bound=Callable[..., Any])
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 GREY = "#9AA3AE"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, "#000000", "#8C6D31")
+_FEWEST_ROWS = 4  # of room, so that one bar does not fill a plot
 
 
 def panels(ax: Any, rows: int, columns: int, size: tuple[float, float]) -> list[Axes]:
@@ -49,7 +50,7 @@ def name_rows(ax: Axes, names: Iterable[object]) -> Any:
     labels = [label(name) for name in names]
     rows = np.arange(len(labels))
     ax.set_yticks(rows, labels, fontsize=9)
-    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    ax.set_ylim(max(len(labels), _FEWEST_ROWS) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     return rows
 

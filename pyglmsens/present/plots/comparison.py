@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from pyglmsens.base.errors import InputError
 from pyglmsens.present.plots.canvas import BLUE, COLOURS, GREY, checked, label, panel, panels, scatter
@@ -36,6 +37,12 @@ def plot_comparison(comparison: Comparison, *, ax: Any = None) -> list[Axes]:
         one.set(xscale="log", xlabel="Runs", ylabel=title, yscale="log" if means[column].min() > 0 else "linear")
         one.set_xticks(sizes, map(str, sizes), fontsize=8)
         one.set_xticks([], minor=True)
+        if one.get_yscale() == "log":  # 6, not 6 times 10 to the 0
+            one.yaxis.set_major_locator(
+                LogLocator(subs=(1, 2, 5)) if np.ptp(np.log10(means[column])) > 0.7 else MaxNLocator(5)
+            )
+            one.yaxis.set_major_formatter("{x:g}")
+            one.yaxis.set_minor_formatter("")
     axes[-1].legend(fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return axes
 

@@ -24,6 +24,16 @@ def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _name_extremes(ax: Axes, x: Floats, y: Floats, extremity: Floats, labels: Any) -> None:
+    """Name the three most extreme rows, but for one whose label would cover another's."""
+    named: list[int] = []
+    for k in np.argsort(-extremity)[:3].tolist():
+        is_crowded = any(abs(x[k] - x[j]) < 0.08 * np.ptp(x) and abs(y[k] - y[j]) < 0.06 * np.ptp(y) for j in named)
+        if not is_crowded:
+            ax.annotate(label(labels[k], 12), (x[k], y[k]), xytext=(3, 2), textcoords="offset points", fontsize=7)
+            named.append(k)
+
+
 def _trend(ax: Axes, x: Floats, y: Floats) -> None:
     groups = np.array_split(np.argsort(x), int(np.clip(len(x) // 12, 1, 15)))
     ax.plot([x[rows].mean() for rows in groups], [y[rows].mean() for rows in groups], color=RED, linewidth=1.2)
@@ -47,8 +57,8 @@ def plot_residuals(result: LeastSquares | Diagnostics, *, ax: Any = None) -> lis
         scatter(one, x, y)
         one.set(xlabel=x_name, ylabel=y_name)
         one.set_title(title, fontsize=10)
-        for k in np.argsort(-(rows.cooks_distance.to_numpy() if one is axes[3] else np.abs(y)))[:3]:
-            one.annotate(label(rows.index[k], 12), (x[k], y[k]), xytext=(3, 2), textcoords="offset points", fontsize=7)
+        extremity = rows.cooks_distance.to_numpy() if one is axes[3] else np.abs(y)
+        _name_extremes(one, x, y, extremity, rows.index)
         if x is fitted:
             _trend(one, x, y)
     axes[0].axhline(0, color=GREY, linewidth=0.8)

@@ -27,7 +27,7 @@ _ALIKE = "default, all terms alike"
 
 def reference(study: gs.Study) -> pd.DataFrame:
     """Return least squares on all terms, with standard errors, and which terms it resolves from 0."""
-    errors = study.diagnostics(n_splits=0).full.table.std_error / study.y_nominal
+    errors = study.diagnostics().full.table.std_error / study.y_nominal
     table = study.coefficients.join(errors)
     return table.assign(resolved=table.estimate.abs() > _RESOLVED * table.std_error)
 
