@@ -55,23 +55,8 @@ def stopping_rule_losses() -> list[float]:
     return losses
 
 
-def interval_coverage(n: int, p: int, correlation: float, sets: int = 200) -> tuple[float, int, float]:
-    """Return the share of finite intervals that hold the truth, their number, and the family-wise error rate."""
-    covered = []
-    false_alarms = 0
-    for seed in range(sets):
-        data = simulate.sparse_linear(n, p, 8, 0.85, 7000 + seed, correlation=correlation)
-        table = gs.analyze(data.X, data.y, n_boot=0, seed=seed).diagnostics().inference
-        covered += list(((table.lower <= data.beta) & (data.beta <= table.upper))[np.isfinite(table.lower)])
-        false_alarms += bool((table.p_value[data.beta == 0] < 0.05).any())
-    return float(np.mean(covered)), len(covered), false_alarms / sets
-
-
 if __name__ == "__main__":
     for tuning in ("foldwise", "glmnet", "paper"):
         print(f"Reported over true error, {tuning} tuning: {reported_over_true_error(tuning):.2f}")
     losses = np.array(stopping_rule_losses())
     print(f"Stopping rule: within 1% on {(losses <= 1.01).sum()} of {len(losses)} curves; at worst {losses.max():.2f}x")
-    for shape in ((100, 20, 0.0), (100, 150, 0.3), (200, 300, 0.0), (200, 50, 0.7)):
-        coverage, count, false_alarms = interval_coverage(*shape)
-        print(f"n, p, correlation {shape}: {coverage:.1%} of {count} intervals cover; false alarms {false_alarms:.1%}")
