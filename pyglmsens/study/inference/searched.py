@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 
 def held_out_noise(study: "Study", background: Background) -> float:
-    """Return one run's error under a found formula, as held-out runs show it, on the background's scale; or else 0."""
+    """Return one run's error under a found model, as held-out runs show it, on the background's scale; or else 0."""
     found = study.search
     if found is None or found.is_plane or not study.problem.family.is_least_squares:
         return 0.0
-    unexplained = min(found.errors["formula"] / found.null_error, 1.0)
+    unexplained = min(found.cv_error / found.null_error, 1.0)
     # A prediction's error also holds that of the coefficients, which a standard error would then count twice.
     return float(np.sqrt(unexplained * background.free.freedom) / background.regression.n_runs)
