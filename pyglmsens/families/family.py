@@ -1,5 +1,6 @@
 """What every family says about itself. Other code asks these questions, and never which family it has."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -36,8 +37,8 @@ class Stopping(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Family:
-    """A kind of response, with its loss. A subclass states whatever differs from the answers here.
+class Family(ABC):
+    """A kind of response, with its loss. A subclass states what is abstract, and whatever differs from the rest.
 
     In every method, ``y`` has one row for each run, in the form that ``Problem.y`` has.
     """
@@ -82,9 +83,9 @@ class Family:
         """Return the variant that an option such as ``cox_ties`` asks for, or None if it has no meaning here."""
         return None
 
+    @abstractmethod
     def mean(self, eta: Floats) -> Floats:
         """Return the mean response for a linear predictor, which has any responses on axis 1."""
-        return np.asarray(eta)
 
     def measure(self, key: str = "default") -> Measure:
         known = {"default": self.measures[0]} | {one.key: one for one in self.measures}
@@ -114,13 +115,13 @@ class Family:
         """Return the size of the null model's residuals, beside which a gradient is large or small."""
         return 1.0
 
+    @abstractmethod
     def null_levels(self, y: Floats, weights: Floats) -> Floats:
         """Return the intercepts of the null model without an offset, from which a fit starts."""
-        raise NotImplementedError
 
+    @abstractmethod
     def loss_kernel(self) -> Callable[[Rows, int], float]:
         """Return the compiled loss, which ``kernels`` describes."""
-        raise NotImplementedError
 
     def bend_kernel(self) -> Callable[[Rows, Floats, Floats], None] | None:
         """Return the compiled product with the loss's Hessian, or None if that is diagonal."""
@@ -147,9 +148,9 @@ class Family:
             least_probability=least_probability,
         )
 
+    @abstractmethod
     def least_loss(self, rows: Rows) -> float:
-        """Return the least loss that any linear predictor can reach."""
-        return 0.0
+        """Return the least loss that any linear predictor can reach. Deviances are measured from it."""
 
     def deviances(self, y: Floats, etas: Floats, weights: Floats) -> Floats:
         """Return twice the loss beyond the least, for several linear predictors whose last axis is for the rows."""

@@ -42,6 +42,12 @@ class SquaredError(Family):
     def loss_kernel(self) -> Callable[[Rows, int], float]:
         return _loss
 
+    def least_loss(self, rows: Rows) -> float:
+        return 0.0
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(eta)
+
     def quantity(self, response: str) -> str:
         return response
 

@@ -100,6 +100,9 @@ class GeneralisedLinear(Family):
     def loss_kernel(self) -> Callable[[Rows, int], float]:
         return codes.loss
 
+    def least_loss(self, rows: Rows) -> float:
+        return 0.0  # the loss is half the deviance
+
     def lay_out(self, y: Floats, weights: Floats) -> Layout:
         return super().lay_out(y, weights)._replace(memo=self._model[None])
 

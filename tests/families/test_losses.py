@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import pyglmsens as gs
 from pyglmsens.families import elementary, kernels, risk_sets
+from pyglmsens.families.family import Family
+from pyglmsens.families.poisson import Poisson
 from pyglmsens.families.registry import family_named
 from pyglmsens.runtime.jit import kernel
 
@@ -90,3 +92,10 @@ def test_a_family_that_r_lacks_is_refused_with_those_that_would_do():
         family_named(sm.families.Tweedie())
     with pytest.raises(gs.InputError, match=r"Gamma\(\)"):
         family_named(sm.families.Gamma)
+
+
+@pytest.mark.parametrize("method", ["mean", "least_loss", "null_levels", "loss_kernel"])
+def test_a_new_family_cannot_leave_out_what_has_no_safe_default(method):
+    stated = {name: value for name, value in vars(Poisson).items() if callable(value) and name != method}
+    with pytest.raises(TypeError, match=method):
+        type("Incomplete", (Family,), stated)()
