@@ -2,26 +2,46 @@
 
 import tracemalloc
 import warnings
+from collections.abc import Sequence
 from functools import partial
+from itertools import starmap
+from statistics import geometric_mean
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 import typer
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import pyglmsens as gs
-from validation.benchmarks.workloads import fastest
+from validation.benchmarks.workloads import drawn_workloads, fastest, markdown
 from validation.suite.family_cases import VARIANTS, family_data
 
-_SHAPES = ((500, 40), (10_000, 100), (200, 3000))
+_SHAPES = ((500, 40, 15), (10_000, 100, 15), (200, 3000, 15))  # rows, columns, and the columns that matter
 
 
-def _timed(X: Any, y: Any, seconds: float, **options: Any) -> str:
+def _timed(X: Any, y: Any, seconds: float, **options: Any) -> tuple[float, float]:
+    """Return our best wall time, and R's as a multiple of it."""
     call = partial(gs.cv_glmnet, X, y, seed=1, n_jobs=1, **options)
     with threadpool_limits(1):
         spent = fastest({"ours": call, "R": partial(call, backend="r")}, seconds)
-    return f"{spent['ours']:.2g} | {spent['R'] / spent['ours']:.1f}x"
+    return spent["ours"], spent["R"] / spent["ours"]
+
+
+def _cell(spent: float, speed_up: float) -> str:
+    return f"{spent:.2g} s, {speed_up:.1f}x"
+
+
+def _time_family(
+    options: dict[str, Any], shapes: Sequence[tuple[int, int, int]], seed: int, seconds: float
+) -> list[str]:
+    """Return a cell for each shape, and then the least speed-up and the geometric mean."""
+    family = options["family"]
+    _timed(*family_data(family, 60, 5, 0), 0.0, **options)  # compiles, and starts R
+    timings = [_timed(*family_data(family, n, p, seed, nonzero), seconds, **options) for n, p, nonzero in shapes]
+    speed_ups = [speed_up for _, speed_up in timings]
+    return [*starmap(_cell, timings), f"{min(speed_ups):.1f}x", f"{geometric_mean(speed_ups):.1f}x"]
 
 
 def _time_sparse(seed: int, seconds: float) -> None:
@@ -30,7 +50,7 @@ def _time_sparse(seed: int, seconds: float) -> None:
     X = sparse.random_array(shape, density=0.001, format="csc", rng=random, data_sampler=random.standard_normal)
     signal = X[:, :500] @ random.normal(size=500)
     y = signal + 0.5 * signal.std() * random.normal(size=len(signal))
-    print(f"\nSparse gaussian, {shape[0]} x {shape[1]}: {_timed(X, y, seconds)}")
+    print(f"\nSparse gaussian, {shape[0]} x {shape[1]}: {_cell(*_timed(X, y, seconds))}")
     tracemalloc.start()
     gs.cv_glmnet(X, y, seed=1)
     print(f"Its peak memory: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
@@ -39,19 +59,18 @@ def _time_sparse(seed: int, seconds: float) -> None:
 def main(
     seed: int = 1,
     only: Annotated[str, typer.Option(help='Run the families whose label contains this, or "sparse".')] = "",
+    drawn: Annotated[int, typer.Option(help="Use this many shapes drawn from the seed, not the fixed ones.")] = 0,
     seconds: Annotated[float, typer.Option(help="Repeat each call for this long and keep its best time.")] = 0.2,
 ) -> None:
-    """Print a Markdown table of seconds on one thread. R's time includes the bridge's."""
+    """Print a Markdown table of wall times on one thread, and speed-ups. R's time includes the bridge's."""
     warnings.simplefilter("ignore", gs.FitWarning)
-    print("| cv_glmnet | " + " | ".join(f"{n} x {p} | Against R" for n, p in _SHAPES) + " |")
-    print("|---" * (1 + 2 * len(_SHAPES)) + "|")
-    for label, options in VARIANTS.items():
-        if only not in label:
-            continue
-        _timed(*family_data(options["family"], 60, 5, 0), 0.0, **options)  # compiles, and starts R
-        data = (family_data(options["family"], n, p, seed, nonzero=15) for n, p in _SHAPES)
-        print(f"| {label} | " + " | ".join(_timed(X, y, seconds, **options) for X, y in data) + " |", flush=True)
-    if only in "sparse":
+    shapes = [(one.n, one.p, one.nonzero) for one in drawn_workloads(drawn, seed)] or _SHAPES
+    labels = [*(f"{n} x {p}" for n, p, _ in shapes), "Least", "Geometric mean"]
+    chosen = {label: options for label, options in VARIANTS.items() if only in label}
+    if chosen:
+        columns = {label: _time_family(options, shapes, seed, seconds) for label, options in chosen.items()}
+        print(markdown(pd.DataFrame(columns, pd.Index(labels, name="cv_glmnet"))))
+    if only in "sparse" and not drawn:
         gs.cv_glmnet(*family_data("gaussian", 60, 5, 0))
         _time_sparse(seed, seconds)
 
