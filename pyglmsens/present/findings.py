@@ -136,9 +136,11 @@ def what_matters(study: Study) -> list[str]:
     inputs = counted(len(table), "input")
     if mattering.empty:
         return [f"These runs show no effect on {study.response} of any of the {inputs}.", how_well(study)]
+    if len(table) == 1:
+        return [f"{table.index[0]}, the only input, matters to {study.response}.", how_well(study)]
     verb = "matters" if len(mattering) == 1 else "matter"
     sentences = [f"Of {inputs}, {len(mattering)} {verb} to {study.response}. {_leaders_in_words(study, mattering)}"]
-    if study.input_shares is not None and len(table) > 1:
+    if study.input_shares is not None:
         with collected_warnings():
             sentences.append(fixing_in_words(study.can_fix(FIXING_LOSS), "the"))
     return [*sentences, how_well(study)]

@@ -68,7 +68,8 @@ def _size_pictures(study: Study) -> list[Picture]:
         )
         rows = min(len(study.formula.used_terms), _PLOTTED)
         return [picture(caption, partial(plots.plot_tornado, study, top=_PLOTTED), height_for(rows))]
-    caption = f"A share is {study.input_shares.meaning}. Lines are 95% intervals."
+    caption = f"A share is {study.input_shares.meaning}. Lines are 95% intervals. "
+    caption += "Their upper ends allow for the variation that the model leaves unexplained."
     shares = partial(plots.plot_shares, study.input_shares, top=_PLOTTED)
     return [picture(caption, shares, height_for(min(count, _PLOTTED) + 1) + 0.3)]
 
@@ -135,13 +136,13 @@ def distributions_table(study: Study) -> Captioned:
         summary = space.among(described).summary()
         caption = f"{first}Shares and probabilities hold for these distributions. {' '.join(summary.notes)}"
         return Captioned(dict(summary.tables[0]), caption)
-    cells: Table = {"input": names, "distribution": [], "mean": [], "standard deviation": []}
+    cells: Table = {"input": names, "range": [], "mean": [], "standard deviation": []}
     for name in names:
         position = inputs.names.index(name)
         x = study.problem.X[:, inputs.first_columns[position]]
         is_text = position in inputs.levels
         span = listed(sorted(inputs.levels[position]), 6) if is_text else f"{number(x.min())} to {number(x.max())}"
-        cells["distribution"].append(span)
+        cells["range"].append(span)
         cells["mean"].append("" if is_text else number(x.mean()))
         cells["standard deviation"].append("" if is_text else number(np.std(x), 3))
     return Captioned(

@@ -59,14 +59,19 @@ def _groups_table(study: Study) -> Table:
     return {"group": list(shares.index), "share": [findings.share_in_words(share) for share in shares]}
 
 
+def _not_shown(hidden: pd.DataFrame) -> str:
+    opening = f"Not shown: {counted(len(hidden), 'lower-ranked input')}"
+    if hidden.matters.any():
+        return f"{opening}, including {hidden.matters.sum()} shown to matter."
+    return f"{opening}, with no clear effect."
+
+
 def summarise(study: Study, most: int) -> Summary:
     table = study.table
     hidden = table.iloc[most:]
     inputs, legend = _inputs_table(study, table.iloc[:most])
     if len(hidden):
-        legend.append(
-            f"Not shown: {counted(len(hidden), 'lower-ranked input')}, of which {hidden.matters.sum()} matter."
-        )
+        legend.append(_not_shown(hidden))
     tables = [inputs]
     if study.groups and study.input_shares is not None:
         tables.append(_groups_table(study))

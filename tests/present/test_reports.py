@@ -113,7 +113,7 @@ def test_an_output_never_replaces_the_input(folder):
     for flag in ("--report", "--export"):
         assert "would be overwritten" in analyze(flag, "link.csv").stderr
     with pytest.raises(gs.InputError, match="would be overwritten"):
-        gs.analyze("my runs.csv", "y", n_boot=0).export("./my runs.csv")
+        gs.analyze("my runs.csv", "y", ignore="other", n_boot=0).export("./my runs.csv")
     assert (folder / "my runs.csv").read_bytes() == before
 
 

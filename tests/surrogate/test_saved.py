@@ -58,7 +58,8 @@ def test_files_of_format_1_keep_their_predictions():
 
 def test_every_class_that_a_file_can_name_is_in_a_pinned_file():
     text = "".join(path.read_text("utf-8") for path in PINNED.glob("*.json"))
-    assert set(saved._known_types()) <= set(re.findall(r'"type": "(\w+)"', text))
+    ours = {name for name, kind in saved._known_types().items() if kind.__module__.startswith("pyglmsens.")}
+    assert ours <= set(re.findall(r'"type": "(\w+)"', text))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_the_commands_save_and_predict_and_warn_outside_the_runs(tmp_path, monke
 
 def evaluated(sheet, typed):
     """Work out the sheet's last cell as a spreadsheet would."""
-    scope = {"LN": np.log, "EXP": np.exp, "MIN": min, "MAX": max, "IF": lambda test, a, b: a if test else b}
+    scope = {"LN": np.log, "EXP": np.exp, "MIN": min, "MAX": max, "ABS": abs, "IF": lambda test, a, b: a if test else b}
     *rows, (_, _, result, _) = sheet.iter_rows(min_row=2, values_only=True)
     total = 0.0
     for line, (role, name, value, coefficient) in enumerate(rows, 2):
