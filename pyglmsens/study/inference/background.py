@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from pyglmsens.base.arrays import Floats, Ints
+from pyglmsens.problem.problem import NONE
 from pyglmsens.runtime.jit import kernel
 from pyglmsens.study.inference.regression import Regression, batches, lengths
 from pyglmsens.study.inference.span import Span
@@ -87,6 +88,7 @@ def _lasso_on_the_rest(regression: Regression, candidates: Ints, free: Span, pen
     size = float(lengths(residual))
     if size <= regression.least_residual:
         return free, residual
+    candidates = candidates[free.places(candidates) == NONE]
     columns = regression.columns[candidates]
     for batch in batches(*columns.shape):
         left = free.unexplained(columns[batch])

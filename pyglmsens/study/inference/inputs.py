@@ -8,7 +8,7 @@ import pandas as pd
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.workers import serial_blas
 from pyglmsens.study.inference.background import Background, fit_background, normal_limit
-from pyglmsens.study.inference.lacking import fits_lacking
+from pyglmsens.study.inference.lacking import fits_lacking, without_own_inputs
 from pyglmsens.study.inference.multiplicity import discoveries, holm
 from pyglmsens.study.inference.neighbours import Pool, sharpened
 from pyglmsens.study.inference.regression import as_regression, batches, lengths, tempering
@@ -59,15 +59,13 @@ class _ColumnTests:
         columns = background.regression.columns[chosen]
         own, n_neighbours = self._pool.own_parts(columns, inputs)
         sharp = sharpened(columns, own)
-        probes = background.free.unexplained(sharp)
-        shared = background.free.unexplained(columns - own)
+        probes = without_own_inputs(sharp, inputs, self._fits, background)
+        shared = without_own_inputs(columns - own, inputs, self._fits, background)
         residuals = np.tile(background.residual, (len(chosen), 1))
         spent = np.where(n_neighbours > 0, 2.0, 1.0)
         for position in self._fits.keys() & set(inputs.tolist()):
             rows = inputs == position
             fit = self._fits[position]
-            probes[rows] = fit.unexplained(sharp[rows])
-            shared[rows] = fit.unexplained(columns[rows] - own[rows])
             residuals[rows] = fit.residual
             spent[rows] += background.free.freedom - fit.freedom
         # A found formula's other terms were picked to suit this input's, so even without those it is not forgotten.

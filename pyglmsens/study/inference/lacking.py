@@ -29,9 +29,6 @@ class Lacking(NamedTuple):
     span: Span  # the columns that least squares has fitted, and perhaps also ``terms``
     terms: Ints  # the input's own
 
-    def unexplained(self, vectors: Floats) -> Floats:
-        return self.span.unexplained(vectors) + self.span.owed_to_all(self.terms, vectors)
-
     @property
     def freedom(self) -> int:
         return self.span.freedom + int(np.count_nonzero(self.span.places(self.terms) != NONE))
@@ -69,7 +66,21 @@ def fits_lacking(background: Background, owners: Ints) -> dict[int, Lacking]:
     for first in range(n_refits):
         group = doubtful[first::n_refits]
         residual, span = _refit(background, owners, group)
+        unexplained = span.unexplained(residual)
         for position in group:
-            lacking = Lacking(residual, span, fits[position].terms)
-            fits[position] = lacking._replace(residual=lacking.unexplained(residual))
+            terms = fits[position].terms
+            fits[position] = Lacking(unexplained + span.owed_to_all(terms, residual), span, terms)
     return fits
+
+
+def without_own_inputs(vectors: Floats, inputs: Ints, fits: dict[int, Lacking], background: Background) -> Floats:
+    """Return what is left of each vector by least squares on the free columns of the fit that lacks its input."""
+    spans = [fits[position].span if position in fits else background.free for position in inputs.tolist()]
+    left = np.empty(vectors.shape)
+    for span in set(spans):
+        rows = np.array([own is span for own in spans])
+        left[rows] = span.unexplained(vectors[rows])
+    for position in fits.keys() & set(inputs.tolist()):
+        rows = inputs == position
+        left[rows] += fits[position].span.owed_to_all(fits[position].terms, vectors[rows])
+    return left

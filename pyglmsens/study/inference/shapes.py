@@ -44,7 +44,11 @@ def are_coarse(regression: Regression, vectors: Floats) -> Bools:
 
 def _positions(regression: Regression, vectors: Floats) -> Floats:
     """Return each run's rank, spread evenly between -1 and 1."""
-    ranks = pd.DataFrame((vectors / regression.roots).round(_DIGITS).T).rank().to_numpy().T
+    values = (vectors / regression.roots).round(_DIGITS)
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, np.argsort(values), np.arange(1, regression.n_runs + 1), axis=1)
+    has_ties = (np.diff(np.sort(values)) == 0).any(axis=1)
+    ranks[has_ties] = pd.DataFrame(values[has_ties].T).rank().to_numpy().T  # which takes ten times as long
     return (2 * ranks - 1) / regression.n_runs - 1
 
 

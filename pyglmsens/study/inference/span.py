@@ -3,11 +3,22 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.dependence import dependent_columns
 from pyglmsens.problem.problem import NONE
 from pyglmsens.study.inference.regression import Regression, dots
+
+_LEAST_INVERSE_CONDITION = 1e-3  # a basis from Cholesky's factor loses twice as many digits as this has
+
+
+def _by_cholesky(vectors: Floats) -> tuple[Floats, Floats] | None:
+    """Return the QR factors of some rows of length 1 in a quarter of the usual time, or None if they are too alike."""
+    triangle, failed = lapack.dpotrf(vectors @ vectors.T)
+    if failed or lapack.dtrcon(triangle)[0] < _LEAST_INVERSE_CONDITION:
+        return None
+    return blas.dtrsm(1.0, triangle, vectors.T, side=1), triangle
 
 
 class Span:
@@ -15,9 +26,13 @@ class Span:
 
     def __init__(self, regression: Regression, wanted: Ints) -> None:
         wanted = wanted[regression.columns[wanted].any(axis=1)][: regression.n_runs - 2]
-        self.members: Ints = np.delete(wanted, list(dependent_columns(regression.columns[wanted].T)))
-        basis, self._triangle = np.linalg.qr(np.vstack([regression.constant, regression.columns[self.members]]).T)
-        self._basis = basis.T
+        factored = _by_cholesky(np.vstack([regression.constant, regression.columns[wanted]]))
+        if factored is None:
+            wanted = np.delete(wanted, list(dependent_columns(regression.columns[wanted].T)))
+            factored = np.linalg.qr(np.vstack([regression.constant, regression.columns[wanted]]).T)
+        self.members: Ints = wanted
+        self._basis = factored[0].T
+        self._triangle = factored[1]
         self._places = np.full(len(regression.columns), NONE)
         self._places[self.members] = np.arange(len(self.members))
 
@@ -44,7 +59,7 @@ class Span:
     @cached_property
     def duals(self) -> Floats:
         """A row for each member, whose product with a vector is the member's coefficient in the fit to it."""
-        return np.linalg.solve(self._triangle, self._basis)[1:]
+        return blas.dtrsm(1.0, self._triangle, self._basis.T, side=1, trans_a=1).T[1:]
 
     def owed_to_each(self, columns: Ints, vectors: Floats) -> Floats:
         """Return the part of each vector's fit that is lost without its one column."""
