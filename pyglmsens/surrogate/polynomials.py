@@ -4,12 +4,14 @@ Plain powers are nearly collinear, so a curve needs many of them, with large coe
 only those that it resembles. Each is its power of the input, less the best fit to that by the lower powers.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyglmsens.base.arrays import Floats
+from pyglmsens.runtime.jit import kernel
 from pyglmsens.surrogate.factors import Factor, Log, written
 
 _LEAST_NORM = 1e-6  # below it, the column has too few distinct values for another power
@@ -23,23 +25,43 @@ class Recurrence(NamedTuple):
     values: Floats  # (degrees, columns, runs), from P(1)
 
 
+@kernel
+def _recur(standardised: Floats, shares: Floats, ones: Floats, found: Recurrence) -> None:
+    for column in range(len(standardised)):
+        u = standardised[column]
+        current = ones
+        lower = ones
+        lower_norm = 0.0
+        for k in range(len(found.norms)):
+            shift = 0.0
+            for run in range(len(u)):
+                shift += shares[run] * u[run] * current[run] * current[run]
+            raised = found.values[k, column]
+            square = 0.0
+            for run in range(len(u)):
+                raised[run] = (u[run] - shift) * current[run] - lower_norm * lower[run]
+                square += shares[run] * raised[run] * raised[run]
+            is_possible = square > _LEAST_NORM * _LEAST_NORM
+            lower_norm = math.sqrt(square) if is_possible else 0.0
+            inverse = 1 / lower_norm if is_possible else 0.0
+            for run in range(len(u)):
+                raised[run] *= inverse
+            found.shifts[k, column] = shift
+            found.norms[k, column] = lower_norm if is_possible else math.inf
+            lower = current
+            current = raised
+
+
 def orthonormal(standardised: Floats, shares: Floats, degree: int) -> Recurrence:
     """Find the polynomials of each row of ``standardised`` (columns by runs), whose runs have these ``shares``."""
-    shifts = np.zeros((degree, len(standardised)))
-    norms = np.zeros((degree, len(standardised)))
-    values = np.zeros((degree, *standardised.shape))
-    current = np.ones(standardised.shape)
-    lower = np.zeros(standardised.shape)
-    for k in range(degree):
-        raised = standardised * current
-        shifts[k] = (raised * current) @ shares
-        raised -= shifts[k, :, None] * current + lower
-        norm = np.sqrt(raised**2 @ shares)
-        norms[k] = np.where(norm > _LEAST_NORM, norm, np.inf)
-        lower = norm[:, None] * current * (norm > _LEAST_NORM)[:, None]
-        values[k] = raised / norms[k, :, None]
-        current = values[k]
-    return Recurrence(shifts, norms, values)
+    columns, runs = standardised.shape
+    found = Recurrence(
+        shifts=np.empty((degree, columns)),
+        norms=np.empty((degree, columns)),
+        values=np.empty((degree, columns, runs)),
+    )
+    _recur(np.ascontiguousarray(standardised), shares, np.ones(runs), found)
+    return found
 
 
 @dataclass(frozen=True)

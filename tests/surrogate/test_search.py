@@ -9,10 +9,11 @@ import pyglmsens as gs
 from pyglmsens.problem.folds import plan_block_folds
 from pyglmsens.problem.preparation import check_and_prepare
 from pyglmsens.runtime.workers import Workers
-from pyglmsens.surrogate.search.candidates import fit_candidates
+from pyglmsens.surrogate.search.candidates import fit_formulas
 from pyglmsens.surrogate.search.choice import find_model
 from pyglmsens.surrogate.search.folds import Folds
 from pyglmsens.surrogate.search.ranking import rank_by_search
+from pyglmsens.surrogate.search.rival import fit_kriging
 from pyglmsens.surrogate.search.training import Logs, Training, at_most
 
 
@@ -138,10 +139,12 @@ def test_no_search_sees_the_runs_that_judge_it():
     folds = Folds(problem, plan_block_folds(problem, nfolds=5, seed=1).draw(60))
     spoilt = check_and_prepare(X, np.where(folds.foldid == 2, 1000.0, bump(X)))
     model = found(X, bump(X))
-    alone = fit_candidates(*Folds(spoilt, folds.lasso_foldid).training(2), "native", Workers())
+    others, foldid = Folds(spoilt, folds.lasso_foldid).training(2)
+    alone = fit_formulas(others, foldid, "native", Workers())
+    kriging = fit_kriging(Training(others), alone.found, Workers())
     held = problem.X[model.foldid == 2]
     share = model.kriging_share
-    expected = (1 - share) * alone.formula.evaluate(held) + share * alone.kriging.evaluate(held)
+    expected = (1 - share) * alone.formula.evaluate(held) + share * kriging.evaluate(held)
     assert_allclose(model.held_out[model.foldid == 2], expected, rtol=1e-9)
 
 

@@ -16,7 +16,6 @@ from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.kriging import Kriging
 from pyglmsens.surrogate.listing import linear_terms
 from pyglmsens.surrogate.search.finding import Found, find_terms
-from pyglmsens.surrogate.search.rival import fit_kriging
 from pyglmsens.surrogate.search.training import Training
 
 _OPTIONS = AdaptiveOptions(tuning=FOLDWISE.name, gamma=1.0)
@@ -25,9 +24,9 @@ _OPTIONS = AdaptiveOptions(tuning=FOLDWISE.name, gamma=1.0)
 @dataclass(frozen=True, eq=False)
 class Candidates:
     plane: Formula
+    found: Found
     formula: Formula
-    kriging: Kriging | None
-    expected_error: float  # the formula's, as in Found
+    kriging: Kriging | None = None
 
 
 def lasso_task(problem: Problem, foldid: Ints) -> AdaptiveTask:
@@ -62,8 +61,8 @@ def fit_plane(problem: Problem, foldid: Ints, backend: str, workers: Workers) ->
     return Formula(problem.inputs, linear_terms(problem.inputs), *_coefficients(problem, foldid, backend, workers))
 
 
-def fit_candidates(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> Candidates:
-    """Do all of it from nothing but these runs."""
+def fit_formulas(problem: Problem, foldid: Ints, backend: str, workers: Workers) -> Candidates:
+    """Search and fit from nothing but these runs."""
     training = Training(problem)
     plane = fit_plane(problem, foldid, backend, workers)
     found = find_terms(training, workers)
@@ -71,5 +70,4 @@ def fit_candidates(problem: Problem, foldid: Ints, backend: str, workers: Worker
     if not found.is_plane:
         found = found.offered_only()
         formula = formula_of(found, training, *_coefficients(found.to_fit(problem), foldid, backend, workers))
-    kriging = fit_kriging(training, found, workers)
-    return Candidates(plane, formula, kriging, found.expected_error)
+    return Candidates(plane, found, formula)

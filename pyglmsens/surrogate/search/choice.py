@@ -23,10 +23,10 @@ from pyglmsens.surrogate.formula import Formula
 from pyglmsens.surrogate.kriging import Kriging
 from pyglmsens.surrogate.listing import linear_terms
 from pyglmsens.surrogate.model import Surrogate
-from pyglmsens.surrogate.search.candidates import Candidates, fit_candidates, fit_plane, formula_of
+from pyglmsens.surrogate.search.candidates import Candidates, fit_formulas, fit_plane, formula_of
 from pyglmsens.surrogate.search.finding import Found, find_terms
 from pyglmsens.surrogate.search.folds import Folds
-from pyglmsens.surrogate.search.rival import fit_kriging
+from pyglmsens.surrogate.search.rival import fit_kriging, kriging_columns
 from pyglmsens.surrogate.search.training import Logs, Training
 from pyglmsens.surrogate.search.verdicts import beats_plane, kriging_share
 
@@ -85,15 +85,23 @@ class _Searches:
 
     def run(self, n_jobs: int | None) -> tuple[Found, Kriging | None, list[Candidates]]:
         numbers = [_ALL_RUNS, *self.folds.numbers]
-        outcomes: list[Any] = map_searches(self._without, numbers, self.backend, n_jobs, "Searching")
-        found, kriging = outcomes[0]
-        return found, kriging, outcomes[1:]
+        outcomes: list[Any] = map_searches(self._search_without, numbers, self.backend, n_jobs, "Searching")
+        found, *by_fold = outcomes
+        if not kriging_columns(self.training, found):
+            return found, None, by_fold
+        findings = list(zip(numbers, [found, *(own.found for own in by_fold)], strict=True))
+        kriging, *of_folds = map_searches(self._krige_without, findings, self.backend, n_jobs, "Kriging")
+        return found, kriging, [replace(own, kriging=its) for own, its in zip(by_fold, of_folds, strict=True)]
 
-    def _without(self, fold: int, workers: Workers) -> Candidates | tuple[Found, Kriging | None]:
-        if fold != _ALL_RUNS:
-            return fit_candidates(*self.folds.training(fold), self.backend, workers)
-        found = find_terms(self.training, workers)
-        return found, fit_kriging(self.training, found, workers)
+    def _search_without(self, fold: int, workers: Workers) -> Candidates | Found:
+        if fold == _ALL_RUNS:
+            return find_terms(self.training, workers)
+        return fit_formulas(*self.folds.training(fold), self.backend, workers)
+
+    def _krige_without(self, finding: tuple[int, Found], workers: Workers) -> Kriging | None:
+        fold, found = finding
+        training = self.training if fold == _ALL_RUNS else Training(self.folds.training(fold)[0])
+        return fit_kriging(training, found, workers)
 
     def planes_only(self, n_jobs: int | None) -> list[Formula]:
         return map_searches(self._plane_without, self.folds.numbers, self.backend, n_jobs, "Cross-validating")

@@ -25,6 +25,9 @@ FACTOR_COST = 0.5
 DEGREE_COST = 0.5  # for each degree after the first
 BREAK_COST = 11.0  # its place is picked from all the gaps between runs
 ONE = 0  # the factor that is 1 everywhere, which fills up short terms
+_SPARE_FACTORS = 400
+_CACHED_CELLS = 40_000  # so many values stay in the processor's cache between their two uses
+_FEWEST_AT_A_TIME = 32
 
 
 def _digits_within(value: float, low: float, high: float) -> int:
@@ -39,17 +42,18 @@ class Library:
         self.training = training
         self.logs = logs
         problem = training.problem
-        # Columns are numbered by their place in training.columns.
-        self._raw = np.ascontiguousarray(problem.X[:, training.columns].T)
+        self._raw = training.by_column  # here, columns are numbered by their place in training.columns
         scaled = self._raw.copy()
         is_logged = training.logged(logs)[training.columns]
         scaled[is_logged] = np.log(scaled[is_logged])
         self._centres = scaled @ training.shares
         ranges = np.ptp(scaled, axis=1)
-        scaled = (scaled - self._centres[:, None]) / ranges[:, None]
+        scaled -= self._centres[:, None]
+        scaled /= ranges[:, None]  # so that no square overflows
         spreads = np.sqrt(scaled**2 @ training.shares)
+        scaled /= spreads[:, None]
         self._units = ranges * spreads
-        self.standardised = scaled / spreads[:, None]
+        self.standardised = scaled
 
         self._shifts = np.zeros((HIGHEST_DEGREE, len(scaled)))
         self._norms = np.zeros((HIGHEST_DEGREE, len(scaled)))
@@ -67,8 +71,9 @@ class Library:
     def _add(self, values: Floats, columns: Ints, degrees: Ints) -> None:
         size = len(self.columns)
         if size + len(values) > len(self._values):
-            room = np.empty((len(values) + 200, values.shape[1]))
-            self._values = np.concatenate([self._values[:size], room])
+            larger = np.empty((size + len(values) + _SPARE_FACTORS, values.shape[1]))
+            larger[:size] = self._values[:size]
+            self._values = larger
         self._values[size : size + len(values)] = values
         costs = FACTOR_COST + np.where(degrees == 0, BREAK_COST, DEGREE_COST * (degrees - 1))
         owners = self.training.problem.inputs.input_of_column[self.training.columns[columns]]
@@ -130,6 +135,19 @@ class Library:
             longer = np.flatnonzero(factors)
             values[longer] *= self._values[factors[longer]]
         return values
+
+    def sums(self, pulls: Floats, weights: Floats, factors: Ints) -> tuple[Floats, Floats]:
+        """Return each row of ``pulls`` times each factor, and each row of ``weights`` times its square."""
+        products = np.empty((len(pulls), len(factors)))
+        squares = np.empty((len(weights), len(factors)))
+        step = max(_CACHED_CELLS // pulls.shape[1], _FEWEST_AT_A_TIME)
+        for start in range(0, len(factors), step):
+            part = slice(start, start + step)
+            values = self._values[factors[part]]
+            products[:, part] = pulls @ values.T
+            values *= values
+            squares[:, part] = weights @ values.T
+        return products, squares
 
     def factor(self, number: int) -> Factor:
         column = self.columns[number]

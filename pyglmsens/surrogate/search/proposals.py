@@ -22,6 +22,7 @@ SUSPECTS = 10  # columns that may act only through products
 DEGREES_AHEAD = 3  # of a column's highest in the fit
 COST_SHARE = 0.3  # resemblance understates what a term would gain, so it is set against only this share of the cost
 LEAST_BREAK_GAIN = 8.0  # in mean squared residuals; a break that gains less is not proposed
+_LEAST_SQUARE = 1e-12  # of a product, which may be 0 at every run
 _DECIMALS = 6  # of a merit. Equal candidates keep their order, so that rounding never decides
 
 
@@ -75,10 +76,9 @@ class _Neighbours:
         residual = self._current.residual
         table = library.table(stems)
         stem_values = library.values(table) * self._current.roots
-        factor_values = library.values(factors[:, None])
-        lengths = np.maximum(stem_values**2 @ (factor_values**2).T, 1e-12)
+        pulls, squares = library.sums(stem_values * residual, stem_values**2, factors)
         mean_square = residual @ residual / (len(residual) - len(self._current.terms))
-        merits = ((stem_values * residual) @ factor_values.T) ** 2 / lengths / mean_square
+        merits = pulls**2 / np.maximum(squares, _LEAST_SQUARE) / mean_square
         merits -= self._costs[table].sum(axis=1)[:, None] + self._costs[factors]
         repeats_an_input = (library.owners[table].T[:, :, None] == library.owners[factors]).any(axis=0)
         merits = np.where(repeats_an_input, -np.inf, merits.round(_DECIMALS)).ravel()

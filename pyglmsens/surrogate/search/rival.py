@@ -130,7 +130,10 @@ def _matter(training: Training, found: Found, columns: list[int]) -> Bools:
     return np.isin(owners[columns], owners[found.columns])
 
 
-def _columns(training: Training, found: Found) -> list[int]:
+def kriging_columns(training: Training, found: Found) -> list[int]:
+    """Return the columns that kriging starts from. There are none with a link, or if too many inputs matter."""
+    if not (training.is_searchable and training.problem.family.is_least_squares):
+        return []
     if len(training.columns) <= FEW_COLUMNS:
         return training.columns.tolist()
     matters = _matter(training, found, training.columns.tolist())
@@ -139,8 +142,8 @@ def _columns(training: Training, found: Found) -> list[int]:
 
 def fit_kriging(training: Training, found: Found, workers: Workers) -> Kriging | None:
     """Return kriging on its best scale, or None: with a link, too many inputs that matter, or too few runs."""
-    columns = _columns(training, found)
-    if not (columns and training.is_searchable and training.problem.family.is_least_squares):
+    columns = kriging_columns(training, found)
+    if not columns:
         return None
     points = _Points.of(training, columns)
     tuning_response = points.means(training.problem.response)[at_most(MOST_TUNING_RUNS, len(points.rows))]

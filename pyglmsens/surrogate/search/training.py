@@ -30,10 +30,15 @@ def at_most(count: int, n_rows: int) -> Ints:
     return np.sort(np.random.default_rng(0).permutation(n_rows)[:count])
 
 
-def _skewness(X: Floats) -> Floats:
-    centred = (X - X.mean(axis=0)) / np.ptp(X, axis=0)
+def _skewness(by_column: Floats) -> Floats:
+    centred = by_column - by_column.mean(axis=1)[:, None]
+    centred /= np.ptp(by_column, axis=1)[:, None]
     squares = centred * centred
-    return (squares * centred).mean(axis=0) / squares.mean(axis=0) ** 1.5
+    return np.vecdot(squares, centred) / by_column.shape[1] / squares.mean(axis=1) ** 1.5
+
+
+def _skewness_of_logs(by_column: Floats) -> Floats:
+    return _skewness(np.log(by_column / by_column.min(axis=1)[:, None]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +83,35 @@ class Training:
         return bool(np.ptp(problem.response) > _LEAST_SPREAD * np.abs(problem.response).max())
 
     @cached_property
-    def _logged(self) -> dict[bool, Bools]:
-        """By column, whether to take its logarithm: with ``Logs.of_inputs``, and without."""
-        problem = self.problem
-        X = problem.X[:, self.columns]
-        least = X.min(axis=0)
-        has_three_values = ((least < X) & (X.max(axis=0) > X)).any(axis=0)
+    def by_column(self) -> Floats:
+        """The values of ``columns``, with a row for each."""
+        return np.ascontiguousarray(self.problem.X.T[self.columns])
+
+    @cached_property
+    def _loggable(self) -> Ints:
+        """The places in ``columns`` of those that are positive and have over two values."""
+        values = self.by_column
+        least = values.min(axis=1)
+        has_three_values = ((values > least[:, None]) & (values < values.max(axis=1)[:, None])).any(axis=1)
         # A column that is forced in keeps the coefficient that it was forced in for.
-        can_be_logged = (least > 0) & has_three_values & (given_factors(problem)[self.columns] > 0)
-        before = _skewness(X[:, can_be_logged])
-        after = _skewness(np.log(X[:, can_be_logged] / least[can_be_logged]))
-        logged = {wanted: np.zeros(problem.n_columns, bool) for wanted in (False, True)}
-        logged[False][self.columns[can_be_logged]] = (before > SKEWED) & (np.abs(after) < before)
-        logged[True][self.columns[can_be_logged]] = after > -SKEWED
-        logged[True] |= logged[False]
-        return logged
+        return np.flatnonzero((least > 0) & has_three_values & (given_factors(self.problem)[self.columns] > 0))
+
+    @cached_property
+    def _always_logged(self) -> Bools:
+        before = _skewness(self.by_column[self._loggable])
+        skewed = self._loggable[before > SKEWED]
+        is_cured = np.abs(_skewness_of_logs(self.by_column[skewed])) < before[before > SKEWED]
+        return self._marked(skewed[is_cured])
+
+    @cached_property
+    def _logged_if_wanted(self) -> Bools:
+        is_unharmed = _skewness_of_logs(self.by_column[self._loggable]) > -SKEWED
+        return self._always_logged | self._marked(self._loggable[is_unharmed])
+
+    def _marked(self, places: Ints) -> Bools:
+        is_marked = np.zeros(self.problem.n_columns, bool)
+        is_marked[self.columns[places]] = True
+        return is_marked
 
     @cached_property
     def logs_to_try(self) -> list[Logs]:
@@ -101,7 +120,7 @@ class Training:
         is_own_response = problem.family.is_least_squares and problem.offset is None
         has_one_sign = is_own_response and bool((problem.y > 0).all() or (problem.y < 0).all())
         has_one_sign = has_one_sign and len(np.unique(problem.y)) > 2
-        has_positive_inputs = bool((self._logged[True] != self._logged[False]).any())
+        has_positive_inputs = bool((self._logged_if_wanted != self._always_logged).any())
         every = [
             Logs(of_response=False, of_inputs=False),
             Logs(has_one_sign, has_positive_inputs),
@@ -111,7 +130,9 @@ class Training:
         return list(dict.fromkeys(every))
 
     def logged(self, logs: Logs) -> Bools:
-        return (self.whole or self)._logged[logs.of_inputs]
+        """Say of each column whether to take its logarithm."""
+        runs = self.whole or self
+        return runs._logged_if_wanted if logs.of_inputs else runs._always_logged
 
     def first_order(self, column: int, logs: Logs) -> Factor:
         if not self.logged(logs)[column]:

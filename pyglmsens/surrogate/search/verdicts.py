@@ -29,7 +29,7 @@ def kriging_share(folds: Folds, by_fold: list[Candidates], found: Found) -> floa
     of_formula = (problem.y - folds.held_out([own.formula for own in by_fold])) / unit
     of_kriging = (problem.y - folds.held_out([own.kriging or own.formula for own in by_fold])) / unit
     # With fewer runs a search can fail where the whole one did not. Its own score shows that, and excuses the formula.
-    shortfalls = np.array([own.expected_error for own in by_fold]) / (USUAL_SHORTFALL * found.expected_error)
+    shortfalls = np.array([own.found.expected_error for own in by_fold]) / (USUAL_SHORTFALL * found.expected_error)
     of_formula /= np.sqrt(np.maximum(shortfalls, 1))[folds.foldid - 1]
     # Nor should the one or two held-out runs that land on the wrong side of a jump outweigh an otherwise exact formula.
     largest = LARGEST_ERROR * np.sqrt(found.expected_error)
