@@ -46,7 +46,7 @@ def _responses_table(studies: Studies) -> Table:
         "runs": [str(study.n_runs) for study in studies.values()],
         "explained": [percent(max(study.cv_r2, 0.0)) for study in studies.values()],
         "typical miss": ["-" if pd.isna(study.cv_rmse) else number(study.cv_rmse, 3) for study in studies.values()],
-        "what matters most": [_leaders(study.table) for study in studies.values()],
+        "what matters most": [_leaders(study.by_input) for study in studies.values()],
     }
 
 
@@ -117,7 +117,7 @@ def joint_page(studies: Studies, title: str | None) -> str:
         inputs=_inputs_table(studies, _LISTED),
         legend=" ".join(_legend(studies)),
         responses=_responses_table(studies),
-        ranges=study_report.distributions_table(first),
+        ranges=study_report.distributions_table(first, list(studies.table.index)),
         notes=_notes(studies),
         failures=study_report.failures_table(max(studies.values(), key=lambda study: len(study.failed_runs))),
         calls=study_report.reproducing_calls(first, list(studies)),

@@ -126,10 +126,10 @@ def _fit_pictures(study: Study) -> list[Picture]:
     return [picture(f"{caption}.", partial(plots.plot_predictions, study))]
 
 
-def distributions_table(study: Study) -> Captioned:
+def distributions_table(study: Study, best_first: list[str]) -> Captioned:
     """Say how the leading inputs were taken to vary."""
     inputs = study.problem.inputs
-    names = list(study.table.index[: appendix.LISTED])
+    names = best_first[: appendix.LISTED]
     first = f"The first {len(names)} of {inputs.count} inputs. " if len(names) < inputs.count else ""
     space = study.distributions
     if space is not None and (described := [name for name in names if name in space.names]):
@@ -196,7 +196,7 @@ def study_page(study: Study, title: str | None, validation: Validation | None) -
         headline=_headline(study),
         limits=findings.limits(study),
         **sections,
-        ranges=distributions_table(study),
+        ranges=distributions_table(study, list(study.table.index)),
         failures=failures_table(study),
         notes=list(dict.fromkeys([*notes, *map(str, caught)])),
         method=appendix.method(study),

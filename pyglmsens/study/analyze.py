@@ -1,6 +1,7 @@
 """The main job: from a table of runs to a study."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
@@ -22,6 +23,7 @@ from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.problem.problem import Problem
 from pyglmsens.problem.random import checked_seed
 from pyglmsens.results.fit import Fit
+from pyglmsens.runtime import cluster
 from pyglmsens.study.preparing import Prepared, prepare
 from pyglmsens.study.request import (
     Request,
@@ -60,28 +62,30 @@ class _Model(NamedTuple):
     fit: Fit
     formula: Formula
     expanded: Problem
-    ranking: Ranking | None
+    rank_inputs: Callable[[], Ranking]
     search: FoundModel | None
 
 
 def _searched(request: Request, data: Prepared) -> _Model:
     plan = plan_block_folds(data.problem, request.nfolds, None, request.seed)
     found = find_model(data.problem, plan, request.backend, request.n_jobs)
-    ranking = rank_by_search(found, request.n_boot, request.backend, request.n_jobs) if request.n_boot else None
+    rank = partial(rank_by_search, found, request.n_boot, request.backend, request.n_jobs)
     assert found.fit.task is not None
-    return _Model(found.fit, found.formula, found.fit.task.given, ranking, found)
+    return _Model(found.fit, found.formula, found.fit.task.given, rank, found)
+
+
+def _rank_by_chosen_terms(request: Request, expanded: Problem) -> Ranking:
+    plan = plan_block_folds(expanded, request.nfolds, None, request.seed)
+    task = adaptive_task(expanded, plan, request.tuning)
+    return rank_inputs(task, request.n_boot, request.backend, request.n_jobs)
 
 
 def _as_chosen(request: Request, data: Prepared) -> _Model:
     settings: dict[str, Any] = {"nfolds": request.nfolds, "tuning": request.tuning, "backend": request.backend}
     fit = fit_by(request.method, data.expanded, request.seed, request.n_jobs, **settings)
-    ranking = None
-    if request.n_boot:
-        plan = plan_block_folds(data.expanded, request.nfolds, None, request.seed)
-        task = adaptive_task(data.expanded, plan, request.tuning)
-        ranking = rank_inputs(task, request.n_boot, request.backend, request.n_jobs)
+    rank = partial(_rank_by_chosen_terms, request, data.expanded)
     formula = Formula(data.problem.inputs, data.terms, fit.intercept, fit.beta)
-    return _Model(fit, formula, data.expanded, ranking, None)
+    return _Model(fit, formula, data.expanded, rank, None)
 
 
 def _notes(runs: Runs, data: Prepared, fit: Fit) -> tuple[Note, ...]:
@@ -109,7 +113,7 @@ def _study(request: Request, runs: Runs, data: Prepared) -> Study:
         search=model.search,
         held_out=judged.held_out,
         cv_error=judged.cv_error,
-        ranking=model.ranking,
+        rank_inputs=model.rank_inputs if request.n_boot else None,
         centres=centres,
         y_nominal=y_nominal,
         options=plain_options(request, runs, data, y_nominal),
@@ -255,5 +259,8 @@ def analyze(
         else:
             every_level = tuning_named(request.tuning).every_level
             data = shared[key] = prepare(runs, request.terms, family=own_family, always=always, every_level=every_level)
-        studies[runs.response] = _study(request, runs, data)
+        study = studies[runs.response] = _study(request, runs, data)
+        # What several responses say together needs no resamples, so those can wait. A cluster may be gone by then.
+        if len(all_runs) == 1 or cluster.is_active():
+            _ = study.ranking
     return studies if all_runs[0].is_one_of_several else studies[all_runs[0].response]

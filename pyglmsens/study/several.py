@@ -1,6 +1,5 @@
 """The studies of several responses, such as a time series or a field."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,12 @@ from pyglmsens.tables.export import write_tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def _column_of(study: Study, column: str) -> pd.Series:
+    if column in study.by_input:  # which spares the resamples
+        return study.by_input[column]
+    return study.table[column].reindex(study.by_input.index)
 
 
 class Studies(dict[str, Study]):
@@ -49,13 +54,9 @@ class Studies(dict[str, Study]):
     def sources(self) -> tuple[str, ...]:
         return next(iter(self.values())).sources
 
-    @cached_property
-    def _tables(self) -> dict[str, pd.DataFrame]:
-        return {name: study.table.loc[list(study.problem.inputs.names)] for name, study in self.items()}
-
     def by_response(self, column: str) -> pd.DataFrame:
         """Return one column of every study's table, as inputs by responses."""
-        return pd.DataFrame({name: table[column] for name, table in self._tables.items()})
+        return pd.DataFrame({name: _column_of(study, column) for name, study in self.items()})
 
     @property
     def table(self) -> pd.DataFrame:

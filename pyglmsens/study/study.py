@@ -1,5 +1,6 @@
 """The result of a sensitivity study. Its sentences are in ``present``."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +63,7 @@ class Study(SurrogateQuestions):
     cv_rmse, cv_r2 : float
         The error in runs that played no part in the model, and the share of the variance explained in them.
     ranking : Ranking or None
+        With several responses, each one's resamples are fitted when its frequencies are first asked for.
     failed_runs : tuple
         The labels of the rows that were left out.
     notes, advice : tuple of str
@@ -84,7 +86,7 @@ class Study(SurrogateQuestions):
     search: FoundModel | None = None  # how it was chosen; None if the caller chose the terms
     held_out: Floats  # each run's prediction by a surrogate that never saw it
     cv_error: float  # their mean squared error, or in other families their deviance
-    ranking: Ranking | None  # None with n_boot=0
+    rank_inputs: Callable[[], Ranking] | None  # does the resampling; None with n_boot=0
     centres: Floats  # by column: the means or the nominal values, about which estimates are taken
     y_nominal: float | None  # set if estimates are relative
     options: dict[str, Any]  # what analyze was asked for, as plain values
@@ -94,6 +96,10 @@ class Study(SurrogateQuestions):
     failure_reasons: tuple[str, ...] = ()  # one for each of those
     provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[Note, ...] = ()
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        return None if self.rank_inputs is None else self.rank_inputs()
 
     @property
     def seed(self) -> int:
@@ -162,7 +168,8 @@ class Study(SurrogateQuestions):
 
     @cached_property
     @serial_blas
-    def _by_input(self) -> pd.DataFrame:
+    def by_input(self) -> pd.DataFrame:
+        """The columns of ``table`` that need no resamples, in the inputs' own order."""
         table = input_effects(self.surrogate, self.problem)
         table["share"] = np.nan if self.input_shares is None else self.input_shares.table.share
         return table.join(input_tests(self))
@@ -170,8 +177,8 @@ class Study(SurrogateQuestions):
     @property
     def table(self) -> pd.DataFrame:
         if self.ranking is not None:
-            return self.ranking.table.join(self._by_input)
-        table = self._by_input.sort_values("effect", key=np.abs, ascending=False, kind="stable")
+            return self.ranking.table.join(self.by_input)
+        table = self.by_input.sort_values("effect", key=np.abs, ascending=False, kind="stable")
         table.insert(0, "rank", np.arange(1, len(table) + 1))
         return table
 

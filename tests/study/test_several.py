@@ -31,6 +31,17 @@ def test_shares_along_and_over_the_responses_equal_their_closed_form(series):
     assert str(pickle.loads(pickle.dumps(studies))) == str(studies)
 
 
+def test_resamples_wait_until_asked_for_and_are_those_of_a_single_study(series):
+    noisy = series.assign(t1=series.t1 + np.random.RandomState(0).normal(size=300))
+    studies = gs.analyze(noisy, "t*", n_boot=8, seed=1)
+    str(studies)
+    assert "ranking" not in vars(studies["t1"])
+    alone = gs.analyze(noisy, "t1", inputs=["a", "b", "c"], n_boot=8, seed=1)
+    kept = pickle.loads(pickle.dumps(studies))
+    assert_allclose(kept["t1"].ranking.effects, alone.ranking.effects)
+    assert_allclose(kept.by_response("frequency").t1, alone.table.frequency[["a", "b", "c"]])
+
+
 def test_the_command_writes_one_table_and_one_report_for_all(series, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     series.drop(columns=["t2", "t3", "t4"]).to_csv("runs.csv", index=False)
