@@ -3,49 +3,54 @@
 import math
 
 from pyglmsens.base.arrays import Floats
-from pyglmsens.runtime.jit import subkernel
-from pyglmsens.solvers import blas
-from pyglmsens.solvers.memory import LANES
+from pyglmsens.runtime.jit import inlined, subkernel
+from pyglmsens.solvers import blas, lanes
+from pyglmsens.solvers.lanes import Lanes, load, load_first, store_first
+from pyglmsens.solvers.memory import LANES, unsigned
+
+
+@inlined
+def _forward_within(factor: Floats, x: Floats, top: int, height: int) -> Lanes:
+    """Solve for the rows of one strip, whose earlier rows have been taken off."""
+    left = load_first(x, top, height)
+    solution = lanes.zeros()
+    for r in range(height):
+        value = lanes.lane(left, r) * lanes.reciprocal(factor[unsigned(top + r), unsigned(top + r)])
+        solution = lanes.with_lane(solution, r, value)
+        left -= value * lanes.after(load_first(factor, (top + r, top), height), r)
+    store_first(x, top, height, solution)
+    return solution
 
 
 @subkernel
 def forward_solve(factor: Floats, x: Floats, size: int) -> None:
     """Solve R'x = x in place, in strips that keep the long loops aligned."""
-    for top in range(0, size, LANES):
-        end = min(top + LANES, size)
-        for k in range(top, end):
-            value = x[k]
-            for near in range(top, k):
-                value -= x[near] * factor[near, k]
-            x[k] = value * (1.0 / factor[k, k])
-        if end == size:
-            return
-        for k in range(top, end, 4):
-            a = factor[k, end:]
-            b = factor[k + 1, end:]
-            c = factor[k + 2, end:]
-            d = factor[k + 3, end:]
-            blas.add4(a, b, c, d, (-x[k], -x[k + 1], -x[k + 2], -x[k + 3]), x[end:], size - end)
+    whole = size & -LANES
+    for top in range(0, whole, LANES):
+        solution = _forward_within(factor, x, top, LANES)
+        blas.add8(factor, blas.strip(top), 0.0 - solution, x, top + LANES, size)
+    _forward_within(factor, x, whole, size - whole)
+
+
+@inlined
+def _backward_within(factor: Floats, x: Floats, top: int, height: int, left: Lanes) -> None:
+    """Solve for the rows of one strip, given what is left of them once the later rows have been taken off."""
+    for r in range(height - 1, -1, -1):
+        row = factor[unsigned(top + r)]
+        value = lanes.lane(left, r)
+        for later in range(top + height - 1, top + r, -1):
+            value -= row[unsigned(later)] * x[unsigned(later)]
+        x[unsigned(top + r)] = value * lanes.reciprocal(row[unsigned(top + r)])
 
 
 @subkernel
 def backward_solve(factor: Floats, x: Floats, size: int) -> None:
     """Solve Rx = x in place, in strips that keep the long loops aligned."""
-    for top in range((size - 1) // LANES * LANES, -1, -LANES):
-        end = min(top + LANES, size)
-        if end < size:
-            for k in range(top, end, 4):
-                a = factor[k, end:]
-                b = factor[k + 1, end:]
-                c = factor[k + 2, end:]
-                d = factor[k + 3, end:]
-                known = blas.dot4(a, b, c, d, x[end:], size - end)
-                for near in range(4):
-                    x[k + near] -= known[near]
-        for k in range(end - 1, top - 1, -1):
-            value = x[k] = x[k] * (1.0 / factor[k, k])
-            for near in range(top, k):
-                x[near] -= value * factor[near, k]
+    whole = size & -LANES
+    _backward_within(factor, x, whole, size - whole, load_first(x, whole, size - whole))
+    for top in range(whole - LANES, -1, -LANES):
+        known = blas.dot8(factor, blas.strip(top), x, top + LANES, size)
+        _backward_within(factor, x, top, LANES, load(x, top) - known)
 
 
 @subkernel

@@ -7,6 +7,7 @@ import numpy as np
 from pyglmsens.base.arrays import Ints
 from pyglmsens.problem.options import PathOptions
 from pyglmsens.solvers import descent
+from pyglmsens.solvers.candidates import new_descent
 from pyglmsens.solvers.design import Design, Subproblem
 from pyglmsens.solvers.family_fit import FamilyFit
 from pyglmsens.solvers.rules import SOLVED
@@ -17,7 +18,7 @@ from pyglmsens.solvers.solutions import Solved, coefficients_in, new_trace, pena
 def _least_squares_path(design: Design, sub: Subproblem, options: PathOptions, stop: Ints) -> Solved:
     unit = sub.y_scale or 1.0
     given = options.lambdas
-    state = descent.new_descent(sub.train, penalty_for(sub, options.rescaled_factors, options, unit), stop)
+    state = new_descent(sub.train, penalty_for(sub, options.rescaled_factors, options, unit), stop)
     trace = new_trace(np.empty(options.nlambda) if given is None else given / unit, len(state.place))
     count, status = descent.follow_path(sub.train, new_screen(sub.train), state, rules_for(design, sub, options), trace)
     if given is None:

@@ -1,7 +1,8 @@
 """Arrays laid out for vector instructions, and the counters that kernels keep."""
 
 import ctypes
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -12,6 +13,9 @@ Tally: TypeAlias = Any
 
 LANES = 8  # doubles in a cache line
 _CLASHING_WIDTH = 512  # doubles in 4 kB
+
+unsigned = cast(Callable[[int], int], np.uint64)  # as an index in a kernel, it spares a check for negative ones
+variable = cast(Callable[[int], int], np.int64)  # numba compiles a function anew for each literal that it is given
 
 
 def padded(length: int) -> int:

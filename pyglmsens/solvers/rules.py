@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.families.family import Stopping
 from pyglmsens.runtime.jit import inlined, subkernel
+from pyglmsens.solvers.lanes import Lanes, larger, reciprocal, smaller
 
 # How solving at one lambda can end.
 SOLVED, OUT_OF_ITERATIONS, TOO_MANY_COLUMNS, NO_CURVATURE = range(4)
@@ -47,9 +48,10 @@ class Trace(NamedTuple):
 
 
 @inlined
-def step(pull: float, norm: float, l1: float, l2: float, lower: float, upper: float) -> float:
-    """Return a coordinate's minimiser, given its gradient at 0: soft threshold, shrink, clip."""
-    return max(lower, min(upper, (pull - max(-l1, min(l1, pull))) * (1.0 / (norm + l2))))
+def step(pull: Lanes, norm: Lanes, l1: Lanes, l2: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
+    """Return a coordinate's minimiser, given its gradient at 0. It takes numbers, or eight of each as lanes."""
+    thresholded = pull - larger(0.0 - l1, smaller(l1, pull))
+    return larger(lower, smaller(upper, thresholded * reciprocal(norm + l2)))
 
 
 @inlined

@@ -1,0 +1,173 @@
+"""Sweeps of coordinate descent that get their gradients from the candidates' products with each other.
+
+``block[k, a]`` is the product of the columns at places k and a, for active a. An active row keeps only those with later
+places. ``partial[k]`` is the gradient if coefficient k and all that its row keeps were 0. So a sweep reads one
+triangle, once: a row first gives its own gradient what the later places contribute, and then carries its own change to
+them. Rows are padded with zeros to whole cache lines.
+
+``settings`` repeats each active place's norm, penalty factor and limits, so that eight can be loaded at once. At other
+places the limits are 0.
+"""
+
+from pyglmsens.base.arrays import Floats
+from pyglmsens.runtime.jit import inlined, merged, subkernel
+from pyglmsens.solvers import blas, lanes
+from pyglmsens.solvers.candidates import FACTOR, LOWER, NORM, UPPER, Descent, enters, move
+from pyglmsens.solvers.lanes import Lanes, load, store
+from pyglmsens.solvers.memory import LANES, unsigned
+from pyglmsens.solvers.rules import step
+from pyglmsens.solvers.training import TrainingSet, products
+
+_SAME = 1e-15  # two ways to a gradient agree if they differ by no larger share of it
+
+
+@inlined
+def _line_of(place: int) -> int:
+    """Return the first place in the same cache line."""
+    return place & -LANES
+
+
+@merged
+def add_waiting(train: TrainingSet, state: Descent, k: int, gradient: float) -> None:
+    """Fill the row of a new candidate."""
+    active = state.tally.active
+    if active % LANES:
+        store(state.block, (k, _line_of(active)), lanes.zeros())
+    products(train, state.column[k], state.column, active, state.block[k])
+    state.partial[k] = gradient + blas.dot_lines(state.block, k, state.theta, 0, active)
+
+
+@merged
+def add_active(train: TrainingSet, state: Descent, new: int, old: int) -> None:
+    """Add a column for the candidate that has just changed places with another, to be the last active one."""
+    block = state.block
+    candidates = state.tally.candidates
+    j = state.column[new]
+    state.settings[NORM, new] = state.norms[j]
+    state.settings[FACTOR, new] = state.penalty.factors[j]
+    state.settings[LOWER, new] = state.penalty.lower[j]
+    state.settings[UPPER, new] = state.penalty.upper[j]
+    if new % LANES == 0:
+        for k in range(max(candidates, new + LANES)):
+            store(block, (k, new), lanes.zeros())
+    own = state.partial[old] - blas.dot_lines(block, old, state.theta, 0, new)
+    state.partial[old] = state.partial[new]
+    state.partial[new] = own
+    for k in range(new):
+        block[k, new] = block[old, k]
+    for k in range(0, new, LANES):
+        store(block, (old, k), load(block, (new, k)))
+    store(block, (new, _line_of(new)), lanes.zeros())
+    waiting = candidates - new - 1
+    products(train, j, state.column[new + 1 :], waiting, train.scratch)
+    for k in range(waiting):
+        block[new + 1 + k, new] = train.scratch[k]
+
+
+@inlined
+def pull_at(state: Descent, k: int) -> float:
+    """Return the gradient that the candidate at place k would have if its own coefficient were 0."""
+    active = state.tally.active
+    first = _line_of(k) if k < active else 0
+    return state.partial[unsigned(k)] - blas.dot_lines(state.block, k, state.theta, first, active)
+
+
+@subkernel
+def visit(state: Descent, first: int, l1: float, l2: float) -> int:
+    """Step the candidates from this visit on. Return the first visit to one that has to become active, or the end."""
+    active = state.tally.active
+    count = state.tally.candidates
+    for position in range(first, count):
+        j = unsigned(state.visits[unsigned(position)])
+        k = state.place[j]
+        pull = pull_at(state, k)
+        if k < active:
+            undo = move(state, j, unsigned(k), pull, l1, l2)
+            blas.add_lines(state.block, k, undo, state.partial, _line_of(k), active)
+        elif enters(state, j, pull, l1, l2):
+            return position
+    return count
+
+
+@inlined
+def _step_strip(state: Descent, top: int, old: Lanes, pulls: Lanes, l1: float, l2: float) -> tuple[Lanes, Lanes]:
+    """Step eight neighbouring places in turn. Return their coefficients, and the pulls that each met in its turn.
+
+    Each step waits for the one before, so the wait is kept short by supposing that none reaches or leaves 0 or a
+    limit, which makes it linear. That is checked afterwards.
+    """
+    settings = state.settings
+    norms = load(settings, (NORM, top))
+    lasso = l1 * load(settings, (FACTOR, top))
+    ridge = l2 * load(settings, (FACTOR, top))
+    lower = load(settings, (LOWER, top))
+    upper = load(settings, (UPPER, top))
+
+    slopes = lanes.where_nonzero(old, lanes.reciprocal(norms + ridge))
+    supposed = old - step(pulls, norms, lasso, ridge, lower, upper)
+    met = pulls
+    for r in range(LANES - 1):
+        row = load(state.block, (top + r, top))
+        undo = lanes.lane(supposed, r)
+        supposed -= undo * (row * slopes)
+        met += undo * row
+    new = step(met, norms, lasso, ridge, lower, upper)
+    miss = (old - new - supposed) * norms
+    if not lanes.any_above(miss * miss, _SAME**2 * met * met):
+        return new, met
+
+    for r in range(LANES):  # each round settles one more lane
+        new = step(pulls, norms, lasso, ridge, lower, upper)
+        pulls += lanes.lane(old - new, r) * load(state.block, (top + r, top))
+    return new, pulls
+
+
+@inlined
+def _carry(block: Floats, top: int, undo: Lanes, partial: Floats, theta: Floats, stop: int) -> Lanes:
+    """Carry a strip's changes to later strips. Return what the next strip's rows contribute to their own gradients.
+
+    The first waits for the steps and the second for memory, so in one loop each hides the other.
+    """
+    below = top + LANES
+    a = b = c = d = e = f = g = h = lanes.zeros()
+    i = below
+    while i < stop:
+        if top >= 0:
+            sums = load(partial, i)
+            for r in range(LANES):
+                sums += lanes.lane(undo, r) * load(block, (top + r, i))
+            store(partial, i, sums)
+        part = load(theta, i)
+        a += load(block, (below, i)) * part
+        b += load(block, (below + 1, i)) * part
+        c += load(block, (below + 2, i)) * part
+        d += load(block, (below + 3, i)) * part
+        e += load(block, (below + 4, i)) * part
+        f += load(block, (below + 5, i)) * part
+        g += load(block, (below + 6, i)) * part
+        h += load(block, (below + 7, i)) * part
+        i = lanes.next_line(i)
+    return lanes.totals((a, b, c, d), (e, f, g, h))
+
+
+@inlined
+def sweep_active(state: Descent, l1: float, l2: float) -> None:
+    """Step each active column in order of entry, in strips of eight."""
+    active = state.tally.active
+    theta = state.theta
+    partial = state.partial
+    largest = explained = lanes.zeros()
+    later = _carry(state.block, -LANES, lanes.zeros(), partial, theta, active)
+    for top in range(0, active, LANES):
+        old = load(theta, top)
+        new, pulls = _step_strip(state, top, old, load(partial, top) - later, l1, l2)
+        undo = old - new
+        store(theta, top, new)
+        store(partial, top, pulls + later)
+        later = _carry(state.block, top, undo, partial, theta, active)
+        norms = load(state.settings, (NORM, top))
+        explained -= undo * (2.0 * pulls - norms * (new + old))
+        largest = lanes.larger(largest, norms * undo * undo)
+    state.tally.explained += lanes.total(explained)
+    for r in range(LANES):
+        state.tally.largest = lanes.larger(state.tally.largest, lanes.lane(largest, r))

@@ -1,0 +1,273 @@
+"""Eight doubles as one value, for kernels whose loops are too short or too irregular for the compiler to vectorise.
+
+These are LLVM's portable vectors: one register with AVX-512, two with AVX2 and four with NEON. They take ``+ - *``
+with each other and with numbers, lane by lane. Positions are never negative, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from pyglmsens.solvers.memory import LANES
+
+Lanes: TypeAlias = Any
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INT32 = ir.IntType(32)
+_ZEROS = ir.Constant(_VECTOR, [0.0] * LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("pyglmsens.lanes")
+
+
+_TYPE = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function for kernels from one that takes its arguments' types, and returns its signature and emitter."""
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def _shuffled(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(picks)), picks))
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    """Put a number in every lane. A vector stays as it is."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    one = builder.insert_element(ir.Constant(ir.VectorType(value.type, LANES), None), value, _INT32(0))
+    return _shuffled(builder, one, one, [0] * LANES)
+
+
+def _define_arithmetic(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    operands = [(_TYPE, _TYPE), (_TYPE, types.float64), (types.float64, _TYPE)]
+
+    def typer(left: Any, right: Any) -> Any:
+        return _TYPE if (left, right) in operands else None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = (_repeated(builder, value) for value in arguments)
+        return getattr(builder, instruction)(left, right, flags=["contract"])  # fused, but never reordered
+
+    type_callable(operation)(lambda context: typer)
+    for pair in operands:
+        lower_builtin(operation, *pair)(emit)
+
+
+_define_arithmetic(operator.add, "fadd")
+_define_arithmetic(operator.iadd, "fadd")
+_define_arithmetic(operator.sub, "fsub")
+_define_arithmetic(operator.isub, "fsub")
+_define_arithmetic(operator.mul, "fmul")
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Find the place that the first two arguments name: an array of doubles, and a position or a tuple of them."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, arguments[0])
+    position = [arguments[1]] if kind.ndim == 1 else cgutils.unpack_tuple(builder, arguments[1])
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, position), _VECTOR.as_pointer())
+
+
+def _position(array: Any) -> Any:
+    """Return the type of a position in an array, which must hold contiguous doubles."""
+    if array.dtype != types.float64 or array.layout != "C":
+        raise TypeError(f"Lanes need contiguous doubles; got {array}.")
+    return types.intp if array.ndim == 1 else types.UniTuple(types.intp, array.ndim)
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    numbers = ir.Constant(ir.VectorType(count.type, LANES), list(range(LANES)))
+    return builder.icmp_signed("<", numbers, _repeated(builder, count))
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@_instruction
+def zeros(typing: Any) -> Any:
+    return _TYPE(), lambda context, builder, signature, arguments: _ZEROS
+
+
+@_instruction
+def next_line(typing: Any, position: Any) -> Any:
+    """Return ``position + 8``, and keep the loop from being unrolled, which would slow short ones and compiling."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _call(builder, "llvm.sideeffect", ir.VoidType(), []).attributes.add("convergent")
+        return builder.add(arguments[0], arguments[0].type(LANES), flags=["nsw"])
+
+    return types.intp(types.intp), emit
+
+
+@_instruction
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """Read the eight values from position ``at`` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
+
+    return _TYPE(array, _position(array)), emit
+
+
+@_instruction
+def store(typing: Any, array: Any, at: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.void(array, _position(array), _TYPE), emit
+
+
+@_instruction
+def load_first(typing: Any, array: Any, at: Any, count: Any) -> Any:
+    """Read no more than ``count`` values, and set the other lanes to 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        mask = _first_lanes(builder, arguments[2])
+        return _call(builder, "llvm.masked.load.v8f64.p0", _VECTOR, [address, _INT32(8), mask, _ZEROS])
+
+    return _TYPE(array, _position(array), types.intp), emit
+
+
+@_instruction
+def store_first(typing: Any, array: Any, at: Any, count: Any, values: Any) -> Any:
+    """Write no more than ``count`` values."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        mask = _first_lanes(builder, arguments[2])
+        _call(builder, "llvm.masked.store.v8f64.p0", ir.VoidType(), [arguments[3], address, _INT32(8), mask])
+
+    return types.void(array, _position(array), types.intp, _TYPE), emit
+
+
+@_instruction
+def lane(typing: Any, values: Any, which: Any) -> Any:
+    """Return one lane's number."""
+    return types.float64(_TYPE, types.intp), lambda context, builder, _, arguments: builder.extract_element(*arguments)
+
+
+@_instruction
+def with_lane(typing: Any, values: Any, which: Any, value: Any) -> Any:
+    """Return the values with one lane replaced."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return _TYPE(_TYPE, types.intp, types.float64), emit
+
+
+@_instruction
+def after(typing: Any, values: Any, which: Any) -> Any:
+    """Keep the lanes after this one, and set the others to 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        count = builder.add(arguments[1], arguments[1].type(1))
+        return builder.select(_first_lanes(builder, count), _ZEROS, arguments[0])
+
+    return _TYPE(_TYPE, types.intp), emit
+
+
+def _selecting(comparison: str, first: Any, second: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b = arguments
+        return builder.select(builder.fcmp_ordered(comparison, b, a), b, a)
+
+    return (first(first, second), emit) if first == second else None
+
+
+@_instruction
+def larger(typing: Any, first: Any, second: Any) -> Any:
+    """Do as Python's ``max``, for two numbers or lane by lane. It is one instruction, which numba's is not."""
+    return _selecting(">", first, second)
+
+
+@_instruction
+def smaller(typing: Any, first: Any, second: Any) -> Any:
+    return _selecting("<", first, second)
+
+
+@_instruction
+def reciprocal(typing: Any, values: Any) -> Any:
+    """Return ``1 / values``, for a number or lanes. The compiler may not turn a product with it into a division."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        one = ir.DoubleType()(1.0)
+        is_vector = values == _TYPE
+        quotient = builder.fdiv(_repeated(builder, one) if is_vector else one, arguments[0])
+        return _call(builder, f"llvm.arithmetic.fence.{'v8f64' if is_vector else 'f64'}", quotient.type, [quotient])
+
+    return values(values), emit
+
+
+@_instruction
+def where_nonzero(typing: Any, tests: Any, values: Any) -> Any:
+    """Keep the lanes whose test is not 0, and set the others to 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_unordered("!=", arguments[0], _ZEROS), arguments[1], _ZEROS)
+
+    return _TYPE(_TYPE, _TYPE), emit
+
+
+@_instruction
+def any_above(typing: Any, values: Any, limits: Any) -> Any:
+    """Tell whether any lane exceeds its limit, which may be one number for all."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_ordered(">", arguments[0], _repeated(builder, arguments[1]))
+        bits = builder.bitcast(flags, ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(_TYPE, limits), emit
+
+
+@_instruction
+def total(typing: Any, values: Any) -> Any:
+    """Return the sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [sums] = arguments
+        while (half := sums.type.count // 2) > 0:
+            low = _shuffled(builder, sums, sums, list(range(half)))
+            high = _shuffled(builder, sums, sums, list(range(half, 2 * half)))
+            sums = builder.fadd(low, high)
+        return builder.extract_element(sums, _INT32(0))
+
+    return types.float64(_TYPE), emit
+
+
+@_instruction
+def totals(typing: Any, first_four: Any, last_four: Any) -> Any:
+    """Return the sums of eight values' lanes, as the lanes of one."""
+
+    def merged(builder: Any, a: Any, b: Any, run: int) -> Any:
+        """Add neighbouring runs of lanes, and keep a run of sums from ``a`` and one from ``b`` in turn."""
+        picks = [k if k & run == 0 else LANES + k - run for k in range(LANES)]
+        return builder.fadd(_shuffled(builder, a, b, picks), _shuffled(builder, a, b, [k + run for k in picks]))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = [values for four in arguments for values in cgutils.unpack_tuple(builder, four)]
+        for run in (1, 2, 4):
+            sums = [merged(builder, a, b, run) for a, b in zip(sums[::2], sums[1::2], strict=True)]
+        return sums[0]
+
+    four = types.UniTuple(_TYPE, 4)
+    return _TYPE(four, four), emit
