@@ -1,62 +1,42 @@
-"""The Dantzig selector (Candès and Tao, 2007), as linear programs for HiGHS."""
+"""The Dantzig selector (Candès and Tao, 2007), a linear program at each lambda."""
 
 import numpy as np
 
 from pyglmsens.adaptive import grid
-from pyglmsens.base.arrays import Floats, TableLike, VectorLike
+from pyglmsens.base.arrays import Floats, Ints, TableLike, VectorLike
 from pyglmsens.base.errors import InputError
+from pyglmsens.methods import dual_simplex
 from pyglmsens.methods.fitting import Job, Method
 from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 from pyglmsens.solvers.design import Design, Subproblem
 from pyglmsens.solvers.paths import Path
 
-MOST_COLUMNS = 1200  # the program is dense, and takes about a minute at this size
-_DEEPEST_POINT = 7 * grid.STEPS_PER_DECADE  # HiGHS's tolerances allow no smaller lambda
+MOST_COLUMNS = 1200  # the time grows with their cube, and each training set keeps two square matrices
+_DEEPEST_POINT = 7 * grid.STEPS_PER_DECADE  # below this, lambda nears the rounding errors of the program
 
 
 class _DantzigPath(Path):
-    """Only the bounds of the constraints depend on lambda, so each solve starts from the last one's basis."""
-
-    def __init__(self, design: Design, sub: Subproblem) -> None:
-        import highspy
-
+    def __init__(self, design: Design, sub: Subproblem, stop: Ints) -> None:
         Z, y = sub.dense()
-        p = Z.shape[1]
-        super().__init__(design, sub, grid.LENGTH, p)
+        super().__init__(design, sub, grid.LENGTH, Z.shape[1])
         self.reach = _DEEPEST_POINT
-        self._optimal = highspy.HighsModelStatus.kOptimal
-        gram = Z.T @ Z / len(y)
-        self._correlations = Z.T @ y / len(y)
-        self._highs = highs = highspy.Highs()
-        options = {"output_flag": False, "presolve": "off", "solver": "simplex", "simplex_scale_strategy": 0}
-        options |= {"primal_feasibility_tolerance": 1e-10, "small_matrix_value": 1e-12}
-        for name, value in options.items():
-            highs.setOptionValue(name, value)
-        # Variables are the positive and negative parts of each coefficient.
-        highs.addVars(2 * p, np.zeros(2 * p), np.full(2 * p, np.inf))
-        highs.changeColsCost(2 * p, np.arange(2 * p, dtype=np.int32), np.ones(2 * p))
-        starts = np.arange(p, dtype=np.int32) * 2 * p
-        indices = np.tile(np.arange(2 * p, dtype=np.int32), p)
-        values = np.hstack([gram, -gram]).ravel()
-        highs.addRows(p, self._correlations, self._correlations, len(values), starts, indices, values)
+        self._basis = dual_simplex.empty_basis(Z.T @ Z / len(y), Z.T @ y / len(y))
+        self._stop = stop
 
     def lambda_max(self) -> float:
-        return float(np.abs(self._correlations).max()) * self.sub.y_scale
+        return float(np.abs(self._basis.pulls).max()) * self.sub.y_scale
 
     def solve(self, lambdas: Floats, points: slice) -> None:
         for k in range(points.start, min(points.stop, self.reach)):
-            level = lambdas[k] / (self.sub.y_scale or 1.0)
-            for row, centre in enumerate(self._correlations.tolist()):
-                self._highs.changeRowBounds(row, centre - level, centre + level)
-            self._highs.run()
-            if self._highs.getModelStatus() != self._optimal:
+            optimum = dual_simplex.solve(self._basis, lambdas[k] / (self.sub.y_scale or 1.0), self._stop)
+            if optimum is None:
                 self.reach = max(k, 1)
                 self.unconverged = 1
                 return
-            positive, negative = np.reshape(self._highs.getSolution().col_value, (2, -1))
-            columns = np.flatnonzero(np.abs(positive - negative) > 1e-12)
-            self.record(k, columns, (positive - negative)[None, columns])
+            columns, theta = optimum
+            selected = np.abs(theta) > 1e-12
+            self.record(k, columns[selected], theta[None, selected])
 
 
 def _dantzig(job: Job) -> Fit:
@@ -66,8 +46,8 @@ def _dantzig(job: Job) -> Fit:
             "adaptive Lasso, or screen the inputs with it first."
         )
     sets = job.training_sets(grams=False)
-    stage = sets.walk([_DantzigPath(sets.design, sub) for sub in sets.subs])
-    return job.fit_of_stage(sets, stage)
+    paths = job.workers.map(lambda sub: _DantzigPath(sets.design, sub, job.workers.stop), sets.subs)
+    return job.fit_of_stage(sets, sets.walk(paths))
 
 
 DANTZIG = Method("Dantzig selector", _dantzig, nfolds=5)
