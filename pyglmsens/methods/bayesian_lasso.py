@@ -8,6 +8,7 @@ import numpy as np
 from pyglmsens.base.arrays import Floats, Ints, TableLike, VectorLike
 from pyglmsens.base.errors import ConvergenceWarning, warn
 from pyglmsens.methods.chains import CHAINS, LARGEST_R_HAT, LEAST_ESS, Prior, convergence, generators, posterior_table
+from pyglmsens.methods.coordinate_gibbs import sweep, sweeps_to_forget
 from pyglmsens.methods.fitting import Job, Method
 from pyglmsens.methods.normal_prior import Posterior, Regression, refuse_if_too_large
 from pyglmsens.problem.preparation import BlocksLike
@@ -15,6 +16,7 @@ from pyglmsens.results.fit import Fit
 
 _WARM_UP, _FIRST_DRAWS, _MOST_DRAWS = 100, 200, 6400  # per chain
 _FOLD_DRAWS = 150  # a prediction needs far fewer draws than an interval
+_JOINT_EVERY = 20  # among swept draws, for the few directions in which sweeps may be slow
 
 
 class Chain:
@@ -29,7 +31,10 @@ class Chain:
         # Chains start far apart, or R-hat could not show that they have met.
         self._penalty = float(np.sqrt(len(data.pulls)) * 10 ** random.uniform(-1.5, 0.5))
         self._ratios = random.exponential(2 / self._penalty**2, len(data.pulls))
+        self._theta = np.zeros(len(data.pulls))
+        self._sigma = 1.0
         self._stride = 0.5
+        self.sweeps = 0  # for each draw, or 0 if every draw is joint
         self.draws: list[Floats] = []  # coefficients, then the logarithms of sigma and lambda
         self.total = np.zeros(len(data.pulls))  # of conditional means, which vary less than draws
 
@@ -53,28 +58,60 @@ class Chain:
                 return proposed, True
         return posterior, False
 
+    def _draw_penalty_and_ratios(self) -> None:
+        random = self._random
+        sizes = np.maximum(np.abs(self._theta) / self._sigma, 1e-150)
+        # Lambda is drawn with the ratios integrated out, from a gamma that the prior's tail then corrects.
+        penalty = random.gamma(len(sizes) + 2 * self._prior.penalty_shape) / sizes.sum()
+        if self._prior.penalty_rate * (penalty**2 - self._penalty**2) < random.exponential():
+            self._penalty = penalty
+        self._ratios = 1 / random.wald(self._penalty / sizes, self._penalty**2)
+
+    def _draw_sigma(self, misfit: float, shape: float) -> None:
+        self._sigma = np.sqrt((self._prior.noise_scale + misfit / 2) / self._random.gamma(shape))
+
+    def _joint_step(self, step: int) -> Floats:
+        """Draw all coefficients at once, and return their conditional mean. The warm-up also tunes the chain."""
+        posterior, moved = self._rescaled()
+        self._draw_sigma(posterior.misfit, self._shape)
+        self._theta = posterior.draw(self._sigma, self._random)
+        self._draw_penalty_and_ratios()
+        if step < 0:
+            self._stride = min(self._stride * (1.15 if moved else 0.9), 2.0)
+            if step % _JOINT_EVERY == 0 and self._data.gram is not None:
+                self.sweeps = sweeps_to_forget(self._data.gram, self._ratios, self._theta - posterior.mean)
+        return posterior.mean
+
+    def _swept_step(self, gram: Floats) -> Floats:
+        """Draw the coefficients one by one, several times over, and return an estimate of their conditional mean."""
+        data = self._data
+        theta = self._theta
+        p = len(theta)
+        slack = data.pulls - gram @ theta
+        for _ in range(self.sweeps):
+            sweep(gram, self._ratios, self._sigma * self._random.standard_normal(p), theta, slack)
+            squares = float(data.y @ data.y - theta @ (data.pulls + slack - theta / self._ratios))
+            self._draw_sigma(data.above_rounding(squares), self._shape + p / 2)
+            self._draw_penalty_and_ratios()
+        # Without noise, sweeps give the expectation of a later draw, which varies far less than the draw does.
+        mean = theta.copy()
+        for _ in range(self.sweeps):
+            sweep(gram, self._ratios, np.zeros(p), mean, slack)
+        return mean
+
     def advance(self, count: int) -> None:
         """Add ``count`` draws, after a warm-up if these are the first."""
-        random = self._random
-        prior = self._prior
-        p = len(self._ratios)
+        gram = self._data.gram
         for step in range(0 if self.draws else -_WARM_UP, count):
             if self._stop[0]:
                 return
-            posterior, moved = self._rescaled()
-            sigma = np.sqrt((prior.noise_scale + posterior.misfit / 2) / random.gamma(self._shape))
-            theta = posterior.draw(sigma, random)
-            sizes = np.maximum(np.abs(theta) / sigma, 1e-150)
-            # Lambda is drawn with the ratios integrated out, from a gamma that the prior's tail then corrects.
-            penalty = random.gamma(p + 2 * prior.penalty_shape) / sizes.sum()
-            if prior.penalty_rate * (penalty**2 - self._penalty**2) < random.exponential():
-                self._penalty = penalty
-            self._ratios = 1 / random.wald(self._penalty / sizes, self._penalty**2)
-            if step < 0:
-                self._stride = min(self._stride * (1.15 if moved else 0.9), 2.0)
+            if gram is not None and self.sweeps and step % _JOINT_EVERY:
+                mean = self._swept_step(gram)
             else:
-                self.draws.append(np.append(theta, np.log([sigma, self._penalty])))
-                self.total += posterior.mean
+                mean = self._joint_step(step)
+            if step >= 0:
+                self.draws.append(np.append(self._theta, np.log([self._sigma, self._penalty])))
+                self.total += mean
 
 
 def _bayesian_lasso(job: Job) -> Fit:
@@ -91,7 +128,9 @@ def _bayesian_lasso(job: Job) -> Fit:
         draws = np.array([chain.draws for chain in chains])
         r_hat, ess = convergence(draws)
         sound = r_hat.max() <= LARGEST_R_HAT and ess.min() >= LEAST_ESS
-        if sound or draws.shape[1] >= _MOST_DRAWS:
+        # Swept draws are cheap and a little more alike, so they always get a second round.
+        wants_more = draws.shape[1] == _FIRST_DRAWS and any(chain.sweeps for chain in chains)
+        if (sound and not wants_more) or draws.shape[1] >= _MOST_DRAWS:
             break
         count = min(draws.shape[1] // 2, _MOST_DRAWS - draws.shape[1])
     note = (

@@ -38,6 +38,10 @@ class Regression:
     def Z(self) -> Floats:
         return self._all[:, self.columns]
 
+    def above_rounding(self, squares: float) -> float:
+        """Put a floor under a difference of sums of squares, which is known only to rounding."""
+        return max(float(squares), 1e-13 * len(self.y))
+
     def on_columns(self, kept: Ints) -> "Regression":
         part = copy(self)
         vars(part).pop("Z", None)
@@ -65,17 +69,15 @@ class Posterior:
             target = data.pulls * self._roots
             matrix *= self._roots[:, None]
         matrix.flat[:: len(matrix) + 1] += 1.0
-        self._lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-        if failed:
-            raise np.linalg.LinAlgError
-        self._half = blas.dtrsv(self._lower, target, lower=True)
-        self.log_determinant = 2 * float(np.log(self._lower.diagonal()).sum())
-        # y' (I + Z diag(ratios) Z')^-1 y. A difference of squares is known only to rounding, hence the floor.
+        self._upper = np.linalg.cholesky(matrix.T).T  # SciPy's would keep other threads waiting
+        self._half = blas.dtrsv(self._upper, target, trans=True)
+        self.log_determinant = 2 * float(np.log(self._upper.diagonal()).sum())
+        # y' (I + Z diag(ratios) Z')^-1 y
         squares = self._half @ self._half if data.gram is None else data.y @ data.y - self._half @ self._half
-        self.misfit = max(float(squares), 1e-13 * len(data.y))
+        self.misfit = data.above_rounding(squares)
 
     def _back(self, half: Floats) -> Floats:
-        solved = blas.dtrsv(self._lower, half, lower=True, trans=True)
+        solved = blas.dtrsv(self._upper, half)
         return self._roots * (solved @ self._scaled if self._data.gram is None else solved)
 
     @cached_property
@@ -88,11 +90,11 @@ class Posterior:
             return self._back(self._half + noise)
         # Bhattacharya, Chakraborty and Mallick (2016): correct a draw from the prior.
         fake = self._scaled @ noise + sigma * random.standard_normal(len(self._data.y))
-        return self._roots * noise + self._back(self._half - blas.dtrsv(self._lower, fake, lower=True))
+        return self._roots * noise + self._back(self._half - blas.dtrsv(self._upper, fake, trans=True))
 
     def determined(self) -> Floats:
         """Return how far the data, rather than the prior, determine each coefficient: from 0 to 1."""
-        inverse = lapack.dtrtri(self._lower, lower=True)[0]
+        inverse = lapack.dtrtri(self._upper)[0].T
         if self._data.gram is None:
             return np.square(inverse @ self._scaled).sum(axis=0)
         return 1 - np.einsum("ij,ij->j", inverse, inverse)
@@ -100,10 +102,10 @@ class Posterior:
     def unexplained(self, everything: Regression, others: Ints) -> Floats:
         """Return z' (I + Z diag(ratios) Z')^-1 z for each of some other columns of the whole data."""
         if self._data.gram is None:
-            return np.square(blas.dtrsm(1.0, self._lower, everything.Z[:, others], lower=True)).sum(axis=0)
+            return np.square(blas.dtrsm(1.0, self._upper, everything.Z[:, others], trans_a=True)).sum(axis=0)
         if everything.gram is None:
             products = self._data.Z.T @ everything.Z[:, others]
         else:
             products = everything.gram.take(self._data.columns, axis=0).take(others, axis=1)
-        shared = blas.dtrsm(1.0, self._lower, self._roots[:, None] * products, lower=True)
+        shared = blas.dtrsm(1.0, self._upper, self._roots[:, None] * products, trans_a=True)
         return len(self._data.y) - np.square(shared).sum(axis=0)  # in unit scale, z'z is n

@@ -5,14 +5,15 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize, stats
+from scipy import linalg, optimize, stats
 from sklearn import linear_model
 
 import pyglmsens as gs
-from pyglmsens.methods import chains
+from pyglmsens.methods import chains, dual_simplex
 from pyglmsens.methods.ard import maximise_evidence
 from pyglmsens.methods.bayesian_lasso import Chain
 from pyglmsens.methods.bayesian_ridge import RidgePosterior
+from pyglmsens.methods.coordinate_gibbs import sweeps_to_forget
 from pyglmsens.methods.names import METHODS
 from pyglmsens.methods.normal_prior import Regression
 from tests.optimality import standardised
@@ -104,6 +105,36 @@ def test_dantzig_solves_its_linear_program_from_a_cold_start(n, p):
     assert_allclose(fit.effects, solved.x[:p], atol=1e-7)
 
 
+def awkward_columns(kind, random):
+    X = random.normal(size=(25, 40))
+    twins = X[:, random.integers(0, 40, 40)]
+    return {
+        "wide": X,
+        "aliases": twins,
+        "near aliases": twins + 1e-9 * X,
+        "ties": linalg.hadamard(32)[:26, 1:],
+        "levels": np.hstack([np.eye(5)[random.permutation(40) % 5] for _ in range(4)]),
+        "smooth": X.cumsum(axis=1).cumsum(axis=1),
+    }[kind]
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("kind", ["wide", "aliases", "near aliases", "ties", "levels", "smooth"])
+def test_the_dual_simplex_method_reaches_the_optimum_of_highs_on_degenerate_programs(kind, noise):
+    random = np.random.default_rng(noise)
+    centred, scales, _ = standardised(awkward_columns(kind, random))
+    Z = centred / scales
+    y = Z[:, :8] @ random.choice([-1, 1], 8) + noise * random.normal(size=len(Z))
+    gram, pulls = Z.T @ Z / len(Z), Z.T @ y / len(Z) / y.std()
+    basis = dual_simplex.empty_basis(gram, pulls)
+    for level in np.abs(pulls).max() * np.logspace(0, -4, 13):
+        columns, theta = dual_simplex.solve(basis, level, RUNNING)
+        rows, limits = np.block([[gram, -gram], [-gram, gram]]), np.concatenate([level + pulls, level - pulls])
+        expected = optimize.linprog(np.ones(len(rows)), rows, limits, options={"primal_feasibility_tolerance": 1e-10})
+        assert np.abs(theta).sum() == pytest.approx(expected.fun, rel=1e-6, abs=1e-9)
+        assert np.abs(pulls - gram[:, columns] @ theta).max() <= level + 1e-10
+
+
 @each_shape
 def test_l_half_is_a_local_minimum(n, p):
     X, y, Z, centred = problem(n, p)
@@ -138,16 +169,20 @@ def test_ard_lets_small_effects_back_in():
 
 
 @pytest.mark.parametrize("p", [3, 16])
-@pytest.mark.parametrize("sampler", ["lasso", "ridge"])
-def test_samplers_are_calibrated(sampler, p):
+@pytest.mark.parametrize("sampler", ["lasso", "swept lasso", "ridge"])
+def test_samplers_are_calibrated(sampler, p, monkeypatch):
     """Simulation-based calibration (Talts et al., 2018): a truth from the prior ranks uniformly among the draws."""
     random, prior, ranks = np.random.default_rng(p), chains.Prior(3.0, 2.0, 3.0, 2.0), []
-    Z = standardised(random.normal(size=(8, p)))[0]
+    n = 8
+    if sampler == "swept lasso":
+        n = 20
+        monkeypatch.setattr("pyglmsens.methods.bayesian_lasso.sweeps_to_forget", lambda *_: 2)
+    Z = standardised(random.normal(size=(n, p)))[0]
     for _ in range(200):
         sigma, penalty = np.sqrt(2 / random.gamma(3)), random.gamma(3) / 2
-        theta = sigma / np.sqrt(penalty) * (random.laplace if sampler == "lasso" else random.normal)(size=p)
-        y = Z @ theta + sigma * random.normal(size=8)
-        if sampler == "lasso":
+        theta = sigma / np.sqrt(penalty) * (random.normal if sampler == "ridge" else random.laplace)(size=p)
+        y = Z @ theta + sigma * random.normal(size=n)
+        if sampler != "ridge":
             chain = Chain(Regression(Z, y - y.mean()), prior, random, RUNNING)
             chain.advance(45)
             draws = np.array(chain.draws[4::5])
@@ -166,6 +201,22 @@ def test_samplers_are_calibrated(sampler, p):
         )
     for quantity in np.transpose(ranks):
         assert stats.chisquare(np.bincount(quantity, minlength=10)).pvalue > 0.002
+
+
+def test_coefficients_are_drawn_one_by_one_only_where_that_soon_forgets():
+    random = np.random.default_rng(0)
+    Z = random.normal(size=(2000, 200))
+    ratios, deviation = np.ones(200), random.normal(size=200)
+    assert sweeps_to_forget(Z.T @ Z, ratios, deviation) > 0
+    Z[:, 1::2] = Z[:, ::2] + 0.01 * Z[:, 1::2]
+    assert sweeps_to_forget(Z.T @ Z, ratios, deviation) == 0
+
+
+def test_with_many_runs_and_columns_the_swept_posterior_is_that_of_least_squares():
+    data = sparse_linear(3000, 150, 150, 0.999, 1)
+    posterior, exact = gs.bayesian_lasso(data.X, data.y, seed=1).posterior, gs.least_squares(data.X, data.y).table[1:]
+    assert ((posterior["mean"] - (exact.lower + exact.upper) / 2).abs() < 0.1 * exact.std_error).all()
+    assert (posterior.sd / exact.std_error).mean() == pytest.approx(1, abs=0.01)
 
 
 @each_shape
