@@ -10,7 +10,7 @@ from scipy import stats
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.words import suggestion
 from pyglmsens.experiment.design import SWITCHES
-from pyglmsens.experiment.marginals import Description, Frozen, Level
+from pyglmsens.experiment.marginals import Description, Frozen, Level, uniform
 from pyglmsens.tables.numbers import read_number
 
 
@@ -21,7 +21,7 @@ def _lognormal(*, mean: float, sd: float) -> Frozen:
 
 
 _PLAIN: dict[str, Callable[..., Frozen]] = {
-    "uniform": lambda low, high: stats.uniform(low, high - low),
+    "uniform": uniform,
     "normal": lambda mean, sd: stats.norm(mean, sd),
     "lognormal": _lognormal,  # by name only, since many would read two bare numbers as those of the logarithm
     "loguniform": lambda low, high: stats.loguniform(low, high),

@@ -1,6 +1,7 @@
 """The distribution of one input: any of SciPy's, a range, levels or a fixed value."""
 
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
@@ -18,6 +19,7 @@ Description: TypeAlias = Frozen | Collection[Level] | Mapping[Level, float] | Le
 
 LEAST_SHARE = 1e-15  # of a distribution in either tail, so that quantiles stay finite
 _LARGEST_EXACT_INTEGER = 2**53
+_UNIT_UNIFORM = stats.uniform()
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,17 @@ def marginal_of(name: str, given: Description) -> Marginal:
     all_numbers = all(map(_is_number, items))
     if all_numbers and len(items) == 2 and not isinstance(given, range):
         low, high = items
-        return _possible(name, stats.uniform(low, high - low))
+        return _possible(name, uniform(low, high))
     if all_numbers and isinstance(given, tuple):
         raise InputError(f"'{name}' is {given}, but a range is (low, high). If these are levels, put them in a list.")
     return _levels(name, items, [1.0] * len(items))
+
+
+def uniform(low: float, high: float) -> Frozen:
+    """Return ``stats.uniform(low, high - low)``, which would spend most of a wide design's time on its docstrings."""
+    distribution = copy(_UNIT_UNIFORM)
+    distribution.args = (low, high - low)
+    return distribution
 
 
 def _is_number(value: object) -> bool:

@@ -46,7 +46,10 @@ def _with_text(table: pd.DataFrame, change: Callable[[object], object]) -> pd.Da
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    return str(_with_text(table, guarded).to_csv(index=False, lineterminator="\n"))
+    table = _with_text(table, guarded)
+    if all(dtype.kind in "OUbi" or dtype == "float64" for dtype in table.dtypes):
+        table = table.astype(object)  # Python spells the same numbers as NumPy, in less time
+    return str(table.to_csv(index=False, lineterminator="\n"))
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:

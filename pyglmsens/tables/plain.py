@@ -93,8 +93,9 @@ def _text_column(column: "pyarrow.ChunkedArray") -> Any:
     """Return a column of words, or None if some cell could be more than a word."""
     if column.type not in ("string", "null"):
         return None
-    cells = [cell or "" for cell in column.to_pylist()]
-    for cell in set(cells):
+    encoded = column.cast("string").fill_null("").combine_chunks().dictionary_encode()
+    cells = encoded.dictionary.to_pylist()  # each word once
+    for cell in cells:
         if _NEEDS_CARE.search(cell) or is_number(cell.strip()) or SUMMARY_LABEL.fullmatch(cell.strip()):
             return None
-    return read_column([cell.strip() for cell in cells], ".")
+    return pd.Series(read_column([cell.strip() for cell in cells], ".")).array.take(encoded.indices.to_numpy())

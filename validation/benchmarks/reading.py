@@ -11,7 +11,7 @@ import pandas as pd
 
 import pyglmsens as gs
 
-SHAPES = ((3500, 700), (350, 7000))
+SHAPES = ((3500, 700), (350, 7000), (300_000, 8))
 REPEATS = 5
 
 
@@ -25,7 +25,10 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "runs.csv"
         for shape in SHAPES:
-            pd.DataFrame(np.random.default_rng(0).normal(size=shape)).add_prefix("x").to_csv(path, index=False)
+            random = np.random.default_rng(0)
+            table = pd.DataFrame(random.normal(size=shape)).add_prefix("x")
+            table["x0"] = random.choice(["brick", "timber", "steel"], len(table))
+            table.to_csv(path, index=False)
             readers = (partial(gs.read_table, path), partial(pd.read_csv, path, engine="pyarrow"))
             ours, theirs = np.min([list(map(cpu_seconds, readers)) for _ in range(REPEATS)], axis=0)
             print(f"{shape[0]} x {shape[1]}: {ours:.2f} s against {theirs:.2f} s, or {ours / theirs:.2f} times as long")
