@@ -16,13 +16,49 @@ class Result:
         raise NotImplementedError
 
     def plot(self, *, ax: Any = None, **options: Any) -> Any:
-        """Draw the result's main figure, on ``ax`` if given, and return the axes."""
+        """Draw the result's main figure.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+        **options
+            Those of its function in ``gs.plots``.
+
+        Returns
+        -------
+        Axes, or a list of them
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> cell = gs.datasets.pin_cell(runs=50)
+        >>> ax = gs.glmnet(cell.X, cell.y).plot()
+        """
         from pyglmsens.present.plots import plot
 
         return plot(self, ax=ax, **options)
 
     def to_r(self, folder: FilePath, *, overwrite: bool = False) -> Path:
-        """Write the data and an R script that reproduces this result and checks it. Return the script's path."""
+        """Write the data and an R script that reproduces this result and checks it.
+
+        Parameters
+        ----------
+        folder : str or Path
+        overwrite : bool
+            Whether files that are already there may be replaced.
+
+        Returns
+        -------
+        Path
+            The script, for ``Rscript``.
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> cell = gs.datasets.pin_cell(runs=50)
+        >>> gs.cv_glmnet(cell.X, cell.y, seed=1).to_r("replay").name
+        'reproduce.R'
+        """
         from pyglmsens.present.r_export import export
 
         return export(self, folder, overwrite)

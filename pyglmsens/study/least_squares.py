@@ -70,11 +70,39 @@ class LeastSquares(Result):
     findings: tuple[Note, ...]
 
     def coef(self) -> pd.Series:
-        """Return the intercept and coefficients. A constant or aliased column has 0."""
+        """Return the intercept and coefficients. A constant or aliased column has 0.
+
+        Returns
+        -------
+        Series
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> fit = gs.least_squares([[0], [1], [2], [3]], [1, 2, 4, 5])
+        >>> fit.coef().round(6).tolist()
+        [0.9, 1.4]
+        """
         return self.table.estimate.rename("coefficient")
 
     def predict(self, X: TableLike) -> Floats:
-        """Predict new rows. A DataFrame's columns are matched by name."""
+        """Predict new rows. A DataFrame's columns are matched by name.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+
+        Returns
+        -------
+        (n,) array
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> fit = gs.least_squares([[0], [1], [2], [3]], [1, 2, 4, 5])
+        >>> fit.predict([[4]]).round(6).tolist()
+        [6.5]
+        """
         coefficients = self.table.estimate.to_numpy()
         return self.problem.inputs.matrix(X) @ coefficients[1:] + coefficients[0]
 

@@ -55,7 +55,25 @@ class Studies(dict[str, Study]):
         return next(iter(self.values())).sources
 
     def by_response(self, column: str) -> pd.DataFrame:
-        """Return one column of every study's table, as inputs by responses."""
+        """Return one column of every study's table, as inputs by responses.
+
+        Parameters
+        ----------
+        column : str
+            Such as ``"share"`` or ``"p_value"``.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> runs = gs.sample({"a": (0, 1), "b": (0, 1)}, 40, seed=1)
+        >>> studies = gs.analyze(runs.assign(early=runs.a, late=3 * runs.b), ["early", "late"], n_boot=0, seed=1)
+        >>> studies.by_response("direction").late.to_dict()
+        {'a': 'none', 'b': 'rises'}
+        """
         return pd.DataFrame({name: _column_of(study, column) for name, study in self.items()})
 
     @property
@@ -72,7 +90,25 @@ class Studies(dict[str, Study]):
         return table.sort_values("mean_share" if self.has_shares else "matters_to", ascending=False, kind="stable")
 
     def plot(self, *, ax: "Axes | None" = None, top: int = 7) -> "Axes":
-        """Draw the leading inputs' shares along the responses, as ``gs.plots.plot_responses`` does."""
+        """Draw the leading inputs' shares along the responses, as ``gs.plots.plot_responses`` does.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+        top : int
+            How many inputs have a colour of their own.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> runs = gs.sample({"a": (0, 1), "b": (0, 1)}, 40, seed=1)
+        >>> studies = gs.analyze(runs.assign(early=runs.a, late=3 * runs.b), ["early", "late"], n_boot=0, seed=1)
+        >>> ax = studies.plot()
+        """
         from pyglmsens.present.plots import plot_responses
 
         return plot_responses(self, ax=ax, top=top)
@@ -82,13 +118,49 @@ class Studies(dict[str, Study]):
             raise InputError("Shares of the variance need gaussian responses. Use .table, which has the effects.")
 
     def report(self, path: FilePath, *, title: str | None = None) -> Path:
-        """Write one self-contained HTML report on all the responses, and return its path."""
+        """Write one self-contained HTML report on all the responses.
+
+        Parameters
+        ----------
+        path : str or Path
+        title : str, optional
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> runs = gs.sample({"a": (0, 1), "b": (0, 1)}, 40, seed=1)
+        >>> studies = gs.analyze(runs.assign(early=runs.a, late=3 * runs.b), ["early", "late"], n_boot=0, seed=1)
+        >>> studies.report("all.html", title="The tank").name
+        'all.html'
+        """
         from pyglmsens.present.reports import write_joint_report
 
         return write_joint_report(self, path, title)
 
     def export(self, path: FilePath) -> Path:
-        """Write ``.table`` to a CSV file, or with each response's quality of fit to an xlsx workbook."""
+        """Write ``.table`` to a CSV file, or with each response's quality of fit to an xlsx workbook.
+
+        Parameters
+        ----------
+        path : str or Path
+            Ends with .csv or .xlsx.
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> runs = gs.sample({"a": (0, 1), "b": (0, 1)}, 40, seed=1)
+        >>> studies = gs.analyze(runs.assign(early=runs.a, late=3 * runs.b), ["early", "late"], n_boot=0, seed=1)
+        >>> studies.export("all.csv").name
+        'all.csv'
+        """
         quality = pd.DataFrame([study.quality for study in self.values()]).set_index("response")
         return write_tables({"inputs": self.table, "responses": quality}, path, self.sources)
 

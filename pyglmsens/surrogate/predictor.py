@@ -59,7 +59,27 @@ class Predictor:
         return list(self.surrogate.inputs.names)
 
     def predict(self, X: TableLike, *, offset: VectorLike | None = None) -> Floats:
-        """Predict new runs, as ``Study.predict`` does."""
+        """Predict new runs, as ``Study.predict`` does.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            A DataFrame's columns are matched by name.
+        offset : (n,) array
+            Needed if the study had one, unless X has the column that it came from.
+
+        Returns
+        -------
+        (n,) array
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> X = gs.sample({"a": (0, 1), "b": (0, 1)}, 30, seed=1)
+        >>> model = gs.load(gs.analyze(X, 2 * X.a + X.b, n_boot=0).save("model.json"))
+        >>> model.predict([[0.25, 0.5]]).round(6).tolist()
+        [1.0]
+        """
         encoded = self.surrogate.inputs.matrix(X)
         if is_sparse(encoded):
             encoded = as_table(encoded).toarray()

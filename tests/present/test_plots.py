@@ -66,3 +66,9 @@ def test_a_tornado_shows_the_effects_in_order(runs):
     pyplot.close(ax.figure)
     assert [bar.get_width() for bar in ax.patches] == sorted(fit.effects, key=abs, reverse=True)
     assert [tick.get_text() for tick in ax.get_yticklabels()[:2]] == ["x1", "x2"]
+
+
+def test_a_tornado_says_that_its_effects_are_on_the_log_scale():
+    X = gs.sample({"a": (1, 3), "b": (1, 2)}, 40, seed=1)
+    study = gs.analyze(X, X.a**2.5 / X.b, n_boot=0, seed=1)
+    assert "the logarithm of y" in study.plot(ax=Figure().subplots()).get_xlabel()

@@ -76,5 +76,22 @@ _MAIN_PLOT: dict[type, Callable[..., Any]] = {
 
 
 def plot(result: Any, **options: Any) -> Any:
-    """Draw any result's main figure."""
+    """Draw any result's main figure.
+
+    Parameters
+    ----------
+    result : any result of this package
+    **options
+        Those of the plot that suits it, such as ``ax``.
+
+    Returns
+    -------
+    Axes, or a list of them
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> ax = gs.plots.plot(gs.cv_glmnet(cell.X, cell.y, seed=1))
+    """
     return next(_MAIN_PLOT[kind] for kind in type(result).__mro__ if kind in _MAIN_PLOT)(result, **options)

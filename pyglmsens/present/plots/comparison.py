@@ -23,7 +23,24 @@ def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
 
 @checked
 def plot_comparison(comparison: Comparison, *, ax: Any = None) -> list[Axes]:
-    """Draw error, model size and time against the number of runs, on three axes."""
+    """Draw error, model size and time against the number of runs, on three axes.
+
+    Parameters
+    ----------
+    comparison : Comparison
+    ax : three Axes, optional
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> found = gs.compare(cell.X, cell.y, methods="lasso", sizes=[20, 35], repeats=1, seed=1)
+    >>> axes = gs.plots.plot_comparison(found)
+    """
     axes = panels(ax, 1, 3, (11, 3.8))
     means = comparison.table.groupby(["method", "n"]).mean().dropna(subset="rmse")
     error = ("mape", "Mean absolute error, %") if means.mape.notna().all() else ("rmse", "Root mean squared error")
@@ -49,7 +66,26 @@ def plot_comparison(comparison: Comparison, *, ax: Any = None) -> list[Axes]:
 
 @checked
 def plot_roc(comparison: Comparison, *, ax: Axes | None = None, n: int | None = None) -> Axes:
-    """Draw each ranking's ROC curve at ``n`` runs, the fewest by default, averaged over the repeats."""
+    """Draw each ranking's ROC curve at ``n`` runs, the fewest by default, averaged over the repeats.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        One that was given a reference.
+    ax : Axes, optional
+    n : int, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> X = gs.sample(dict.fromkeys("abcd", (0, 1)), 40, seed=1)
+    >>> found = gs.compare(X, 2 * X.a, methods="lasso", reference={"a": 2}, repeats=1, seed=1)
+    >>> ax = gs.plots.plot_roc(found)
+    """
     roc = comparison.roc[comparison.roc.n == (comparison.table.n.min() if n is None else n)]
     if roc.empty:
         raise InputError("There is no ROC curve at this size. It needs a reference with relevant and irrelevant terms.")
@@ -66,7 +102,23 @@ def plot_roc(comparison: Comparison, *, ax: Axes | None = None, n: int | None = 
 
 
 def plot_design(design: pd.DataFrame, *, ax: Any = None, inputs: Any = None) -> list[Axes]:
-    """Draw every pair of the named inputs, or of the first four, on a square grid of axes."""
+    """Draw every pair of the named inputs, or of the first four, on a square grid of axes.
+
+    Parameters
+    ----------
+    design : DataFrame
+    ax : as many Axes as the square of the inputs, optional
+    inputs : names, optional
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> axes = gs.plots.plot_design(gs.sample({"a": (0, 1), "b": (2, 5)}, 30, seed=1))
+    """
     table = pd.DataFrame(design).rename(columns=str).select_dtypes("number")
     names = list(table.columns[:4]) if inputs is None else find_columns(inputs, table, "plot")
     count = len(names)

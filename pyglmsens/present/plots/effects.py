@@ -17,6 +17,11 @@ from pyglmsens.study.stability import StableSelection
 from pyglmsens.study.study import Study
 
 
+def _fitted_quantity(study: Study) -> str:
+    """Say what the formula's terms add up to."""
+    return f"the logarithm of {study.response}" if study.formula.scale.is_log else quantity(study)
+
+
 def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Axes, Any]:
     ax = canvas.panel(ax, (6.8, canvas.height_for(min(top, len(names)))))
     canvas.count_title(ax, top, len(names), noun)
@@ -25,14 +30,34 @@ def _rows_for(names: pd.Index, top: int, noun: str, ax: Axes | None) -> tuple[Ax
 
 @checked
 def plot_ranking(ranking: Ranking | Study, *, ax: Axes | None = None, top: int = 25) -> Axes:
-    """Draw the leading inputs' selection frequencies, with 95% Wilson intervals for the Monte Carlo error."""
+    """Draw the leading inputs' selection frequencies, with 95% Wilson intervals for the Monte Carlo error.
+
+    Parameters
+    ----------
+    ranking : Ranking or Study
+    ax : Axes, optional
+    top : int
+        The most rows to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> ax = gs.plots.plot_ranking(gs.stable_ranking(cell.X, cell.y, n_boot=10, seed=1))
+    """
     found = ranking.ranking if isinstance(ranking, Study) else ranking
     if found is None:
         raise InputError("This study has no ranking. Analyse again with n_boot above 0.")
-    table, k = found.table, 1.96**2 / found.n_boot
+    table = found.table
     ax, rows = _rows_for(table.index, top, "inputs", ax)
     share = table.frequency.to_numpy()[:top]
-    centre, margin = (share + k / 2) / (1 + k), np.sqrt(k * share * (1 - share) + k * k / 4) / (1 + k)
+    k = 1.96**2 / found.n_boot
+    centre = (share + k / 2) / (1 + k)
+    margin = np.sqrt(k * share * (1 - share) + k * k / 4) / (1 + k)
     ax.hlines(rows, centre - margin, centre + margin, color=SKY, linewidth=2)
     ax.plot(share, rows, "o", color=BLUE, markersize=5)
     ax.set(xlim=(-0.02, 1.02), xlabel=f"Share of {found.n_boot} resamples that select the input")
@@ -42,7 +67,25 @@ def plot_ranking(ranking: Ranking | Study, *, ax: Axes | None = None, top: int =
 
 @checked
 def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: int = 25) -> Axes:
-    """Draw the leading inputs' frequencies against the threshold."""
+    """Draw the leading inputs' frequencies against the threshold.
+
+    Parameters
+    ----------
+    selection : StableSelection
+    ax : Axes, optional
+    top : int
+        The most rows to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> ax = gs.plots.plot_stability(gs.stability_selection(cell.X, cell.y, n_pairs=5, seed=1))
+    """
     table = selection.table
     ax, rows = _rows_for(table.index, top, "inputs", ax)
     ax.barh(rows, table.frequency.iloc[:top], color=list(np.where(table.selected.iloc[:top], BLUE, GREY)))
@@ -53,8 +96,28 @@ def plot_stability(selection: StableSelection, *, ax: Axes | None = None, top: i
 
 @checked
 def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) -> Axes:
-    """Draw the largest effects of one standard deviation, term by term."""
-    fit, response = (result.fit, quantity(result)) if isinstance(result, Study) else (result, "y")
+    """Draw the largest effects of one standard deviation, term by term.
+
+    Parameters
+    ----------
+    result : Study or Fit
+    ax : Axes, optional
+    top : int
+        The most rows to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> study = gs.analyze(cell.X, cell.y, degree=1, n_boot=0, seed=1)
+    >>> ax = gs.plots.plot_tornado(study, top=10)
+    """
+    fit = result.fit if isinstance(result, Study) else result
+    response = _fitted_quantity(result) if isinstance(result, Study) else "y"
     effects = pd.Series(fit.effects, fit.inputs.column_names)
     effects = effects[effects != 0].sort_values(key=np.abs, ascending=False, kind="stable")
     ax, rows = _rows_for(effects.index, top, "selected terms", ax)
@@ -68,12 +131,32 @@ def plot_tornado(result: Study | Fit, *, ax: Axes | None = None, top: int = 25) 
 
 @checked
 def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) -> Axes:
-    """Map the effects of products of two columns, with squares on the diagonal, for those most involved."""
+    """Map the effects of products of two columns, with squares on the diagonal, for those most involved.
+
+    Parameters
+    ----------
+    study : Study
+    ax : Axes, optional
+    top : int
+        The most columns to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> study = gs.analyze(cell.X, cell.y, degree=2, interactions=True, n_boot=0, seed=1)
+    >>> ax = gs.plots.plot_interactions(study, top=8)
+    """
     terms = study.terms
     second_order = terms.orders == 2
     if not second_order.any():
         raise InputError("This study has no second-order terms. Analyse again with interactions=True or degree=2.")
-    columns, effects = terms.columns[second_order], study.fit.effects[second_order]
+    columns = terms.columns[second_order]
+    effects = study.fit.effects[second_order]
     pairs = np.column_stack([columns[:, 0], columns.max(axis=1)])  # a square has its column twice
     n_columns = study.problem.n_columns
     involvement = np.bincount(pairs.ravel(), np.repeat(np.abs(effects), 2), n_columns)
@@ -83,19 +166,41 @@ def plot_interactions(study: Study, *, ax: Axes | None = None, top: int = 23) ->
     first, second = np.searchsorted(shown, pairs[inside]).T
     grid = np.zeros((len(shown), len(shown)))
     grid[first, second] = grid[second, first] = effects[inside]
-    ax, reach = canvas.panel(ax, (7, 6)), np.abs(grid).max() or 1.0
+    ax = canvas.panel(ax, (7, 6))
+    reach = np.abs(grid).max() or 1.0
     image = ax.imshow(grid, cmap="RdBu_r", vmin=-reach, vmax=reach)
     names = [label(terms.inputs.column_names[j], 22) for j in shown]
     ax.set_xticks(range(len(shown)), names, rotation=90, fontsize=8)
     ax.set_yticks(range(len(shown)), names, fontsize=8)
-    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"Effect on {label(study.response)}")
+    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"Effect on {label(_fitted_quantity(study), 48)}")
     canvas.count_title(ax, len(shown), n_columns, "inputs")
     return ax
 
 
 @checked
 def plot_reference(study: Study, reference: Any, *, ax: Axes | None = None, kind: str | None = None) -> Axes:
-    """Draw estimates against a reference, such as finite differences, for all terms or one ``kind``."""
+    """Draw estimates against a reference, such as finite differences, for all terms or one ``kind``.
+
+    Parameters
+    ----------
+    study : Study
+    reference : values by term, a DataFrame, a Study or the path of a file
+        Terms that it leaves out are 0.
+    ax : Axes, optional
+    kind : str, optional
+        A kind in ``study.coefficients``, such as ``"interaction"``.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> study = gs.analyze(cell.X, cell.y, degree=1, n_boot=0, seed=1)
+    >>> ax = gs.plots.plot_reference(study, gs.analyze(cell.X, cell.y, method="ols", n_boot=0))
+    """
     table = study.coefficients.assign(reference=reference_estimates(reference, study.terms))
     ax = canvas.panel(ax, (5, 4.6))
     for colour, (name, terms) in zip(COLOURS, table.groupby("kind", sort=False), strict=False):

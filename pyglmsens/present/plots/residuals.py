@@ -15,9 +15,27 @@ from pyglmsens.study.study import Study
 
 @checked
 def plot_predictions(study: Study, *, ax: Axes | None = None) -> Axes:
-    """Draw each run's response against its prediction by a fit that left it out."""
+    """Draw each run's response against its prediction by a fit that left it out.
+
+    Parameters
+    ----------
+    study : Study
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> study = gs.analyze(cell.X, cell.y, degree=1, n_boot=0, seed=1)
+    >>> ax = gs.plots.plot_predictions(study)
+    """
     study.require(study.problem.family.is_least_squares, "Plots of predictions")
-    ax, centre = panel(ax, (5, 4.6)), float(study.problem.y.mean())
+    ax = panel(ax, (5, 4.6))
+    centre = float(study.problem.y.mean())
     scatter(ax, study.held_out, study.problem.y)
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel="Held-out prediction", ylabel=f"Observed {label(study.response)}")
@@ -41,10 +59,27 @@ def _trend(ax: Axes, x: Floats, y: Floats) -> None:
 
 @checked
 def plot_residuals(result: LeastSquares | Diagnostics, *, ax: Any = None) -> list[Axes]:
-    """Draw the four panels of R's ``plot.lm``, on four axes, naming the three most extreme rows in each."""
+    """Draw the four panels of R's ``plot.lm``, on four axes, naming the three most extreme rows in each.
+
+    Parameters
+    ----------
+    result : LeastSquares or Diagnostics
+    ax : four Axes, optional
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    >>> import pyglmsens as gs
+    >>> cell = gs.datasets.pin_cell(runs=50)
+    >>> axes = gs.plots.plot_residuals(gs.least_squares(cell.X, cell.y))
+    """
     fit = result.refit if isinstance(result, Diagnostics) else result
     rows = fit.influence.fillna({"standardized": 0.0, "cooks_distance": 0.0})
-    fitted, standardized = rows.fitted.to_numpy(), rows.standardized.to_numpy()
+    fitted = rows.fitted.to_numpy()
+    standardized = rows.standardized.to_numpy()
     quantiles = special.ndtri((standardized.argsort().argsort() + 0.5) / len(rows))
     contents = (
         ("Residuals against fitted", "Fitted", fitted, "Residual", rows.residual.to_numpy()),
