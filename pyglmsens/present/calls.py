@@ -22,8 +22,10 @@ _FLAG_NAMES = {"steps": "step", "groups": "group"}
 _ACTS_IN_DOUBLE_QUOTES = re.compile(r'[$`"\\!%\n]')  # in a POSIX shell or in cmd.exe
 
 
-def _changed_options(study: Study) -> dict[str, Any]:
+def _changed_options(study: Study, responses: Sequence[str]) -> dict[str, Any]:
     options = {name: value for name, value in study.options.items() if value != _DEFAULTS[name]}
+    if ignored := [name for name in options.pop("ignore", []) if name not in responses]:
+        options["ignore"] = ignored
     if study.groups:
         options["groups"] = study.groups
     if study.distributions is not None and len(study.distributions.files) == 1:
@@ -33,7 +35,8 @@ def _changed_options(study: Study) -> dict[str, Any]:
 
 def _values_not_printed(study: Study) -> list[str]:
     """Return the options that were given as objects of the caller's own."""
-    problem, printed = study.problem, _changed_options(study)
+    problem = study.problem
+    printed = _changed_options(study, [study.response])
     is_used = {
         "blocks": problem.blocks_given,
         "weights": (problem.weights != 1).any(),
@@ -43,8 +46,13 @@ def _values_not_printed(study: Study) -> list[str]:
     return [name for name, used in is_used.items() if used and name not in printed]
 
 
+def _files(study: Study) -> list[str]:
+    """Return the files that would give the same runs again."""
+    return [Path(source).name for source in study.provenance.files] if study.provenance.is_as_read else []
+
+
 def _data_arguments(study: Study, responses: Sequence[str]) -> list[str]:
-    files = [Path(source).name for source in study.provenance.files]
+    files = _files(study)
     if not files:
         return ["X", "y"]
     reading = "".join(f", {name}={value!r}" for name, value in study.provenance.reading.given().items())
@@ -54,7 +62,7 @@ def _data_arguments(study: Study, responses: Sequence[str]) -> list[str]:
 
 
 def python_call(study: Study, responses: Sequence[str]) -> str:
-    options = [f"{name}={value!r}" for name, value in _changed_options(study).items()]
+    options = [f"{name}={value!r}" for name, value in _changed_options(study, responses).items()]
     own = [f"{name}={name}" for name in _values_not_printed(study)]
     return f"study = gs.analyze({', '.join([*_data_arguments(study, responses), *own, *options])})"
 
@@ -83,8 +91,8 @@ def _quoted(word: str) -> str:
 
 def command_line(study: Study, responses: Sequence[str]) -> str | None:
     """Return the command, if the runs came from a file and flags can express every option."""
-    options = _changed_options(study) | study.provenance.reading.given()
-    files = [Path(source).name for source in study.provenance.files]
+    options = _changed_options(study, responses) | study.provenance.reading.given()
+    files = _files(study)
     if not files or isinstance(options.get("nominal"), Mapping) or _values_not_printed(study):
         return None
     runs = f"./{files[0]}" if files[0].startswith("-") else files[0]

@@ -92,7 +92,7 @@ def _what_matters(studies: Studies) -> list[str]:
     if not studies.has_shares:
         return [*sentences, f"{in_words(leaders)} matter to the most."]
     named = [f"{name} ({share_in_words(table.mean_share[name])})" for name in leaders]
-    sentences.append(f"On average over the responses, most of the variation comes from {in_words(named)}.")
+    sentences.append(f"On average over the responses, the largest parts of the variation come from {in_words(named)}.")
     fixable = set.intersection(*(set(study.can_fix(findings.FIXING_LOSS)) for study in studies.values()))
     return [*sentences, findings.fixing_in_words([name for name in table.index if name in fixable], "any response's")]
 

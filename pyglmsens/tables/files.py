@@ -19,7 +19,7 @@ from pyglmsens.base.words import suggestion
 from pyglmsens.tables import layout
 from pyglmsens.tables.cells import table_from_rows, table_from_text
 from pyglmsens.tables.plain import plain_table
-from pyglmsens.tables.provenance import Reading, from_files
+from pyglmsens.tables.provenance import Reading, from_files, provenance_of
 
 _PARQUET_START = b"PAR1"
 _ZIP_START = b"PK\x03\x04"
@@ -69,7 +69,8 @@ def read_table(
     {4: {'radius': 0.41, 'fuel': 'MOX', 'k': 1.25}, 5: {'radius': 0.39, 'fuel': 'UO2', 'k': 1.31}}
     """
     reading = Reading(sep=sep, decimal=decimal, header_line=header_line, sheet=sheet, encoding=encoding)
-    return read_file(path, reading, as_text=as_text)
+    table = read_file(path, reading, as_text=as_text)
+    return from_files(table, provenance_of(table).files)  # the caller may change it
 
 
 def read_file(path: FilePath, reading: Reading, *, as_text: bool = False) -> pd.DataFrame:

@@ -28,6 +28,7 @@ class Provenance:
 
     files: tuple[str, ...] = ()  # absolute paths
     reading: Reading = field(default_factory=Reading)
+    is_as_read: bool = False  # no caller has had the chance to cut or change the data
 
 
 class TableFromFile(pd.DataFrame):  # type: ignore[misc]
@@ -52,13 +53,16 @@ class TableFromFile(pd.DataFrame):  # type: ignore[misc]
 def provenance_of(*tables: object) -> Provenance:
     """Return the files behind any of these, which need not be tables."""
     known = [table._provenance for table in tables if isinstance(table, TableFromFile)]
+    if not known:
+        return Provenance()
     files = dict.fromkeys(file for provenance in known for file in provenance.files)
-    return Provenance(tuple(files), known[0].reading) if known else Provenance()
+    is_as_read = len(known) == len(tables) and all(provenance.is_as_read for provenance in known)
+    return Provenance(tuple(files), known[0].reading, is_as_read)
 
 
 def from_files(table: pd.DataFrame, files: Iterable[str], reading: Reading | None = None) -> TableFromFile:
-    """Return the same table, marked as coming from these files."""
+    """Return the same table, marked as coming from these files: just as they are, if ``reading`` says how."""
     marked = TableFromFile(table, copy=False)
     marked.attrs = table.attrs
-    marked._provenance = Provenance(tuple(files), reading or Reading())
+    marked._provenance = Provenance(tuple(files), reading or Reading(), is_as_read=reading is not None)
     return marked

@@ -62,7 +62,8 @@ def select_runs(X: Any, y: Any, selection: Selection, *, joint: bool = False) ->
     else:
         all_runs = _from_named_columns(table, outputs, y, selection, is_named, joint)
     is_list = len(all_runs) > 1 or (is_named and not isinstance(y, str))
-    provenance = provenance_of(table, outputs)
+    provenance = provenance_of(table, outputs) if is_pair else provenance_of(table)
+    provenance = replace(provenance, is_as_read=provenance.is_as_read and is_named)
     return [replace(runs, provenance=provenance, is_one_of_several=is_list and not joint) for runs in all_runs]
 
 

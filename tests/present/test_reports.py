@@ -123,3 +123,21 @@ def test_a_failure_leaves_the_earlier_report_whole(runs, tmp_path, monkeypatch):
     with pytest.raises(UnicodeEncodeError):
         gs.analyze(*runs, n_boot=0).report(tmp_path / "study.html")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def calls_in(path):
+    return [unescape(call) for call in re.findall("<pre>(.*?)</pre>", re.sub("</?span>", "", path.read_text("utf-8")))]
+
+
+def test_a_file_is_not_said_to_reproduce_a_table_that_the_caller_may_have_changed(folder):
+    table = gs.read_table("my runs.csv").drop(columns="other")
+    study = gs.analyze(table.iloc[:50], "y", degree=1, n_boot=0, seed=1)
+    assert calls_in(study.report("study.html")) == ["study = gs.analyze(X, y, degree=1, n_boot=0, seed=1)"]
+
+
+def test_the_joint_reports_command_reproduces_it(folder):
+    flags = ["-y", "y", "-y", "other", "--degree", "1", "--n-boot", "0", "--report", "all.html"]
+    first = CliRunner().invoke(app, ["analyze", "my runs.csv", *flags])
+    command = calls_in(folder / "all.html")[0]
+    assert "--ignore" not in command
+    assert CliRunner().invoke(app, shlex.split(command)[1:]).stdout == first.stdout

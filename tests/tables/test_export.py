@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import pyglmsens as gs
-from pyglmsens.tables.provenance import provenance_of
 
 
 @pytest.mark.parametrize("shape", [(1, 16_385), (1_048_576, 1)])
@@ -43,7 +42,6 @@ def test_no_table_is_written_over_the_file_that_it_came_from(derive, runs, tmp_p
 def test_a_study_of_a_table_protects_the_tables_file(runs, tmp_path):
     path = gs.write_table(runs[0].assign(y=runs[1]), tmp_path / "runs.csv")
     table = gs.read_table(path, sep=",")
-    assert provenance_of(table).reading.given() == {"sep": ","}
     study = gs.analyze(table.drop(columns="y"), table.y, method="ols", n_boot=0, seed=1)
     with pytest.raises(gs.InputError, match="would be overwritten"):
         study.export(path)
