@@ -41,9 +41,13 @@ def rows_at(rows: Floats, positions: Floats) -> Floats:
     """Interpolate along the first axis at fractional indices."""
     before = positions.astype(np.int64)
     after = np.minimum(before + 1, len(rows) - 1)
-    shares = np.reshape(positions - before, (-1,) + (1,) * (rows.ndim - 1))
+    shares = (positions - before).reshape((-1,) + (1,) * (rows.ndim - 1))
     start = rows[before]
-    return start + (rows[after] - start) * shares
+    between = rows[after]
+    between -= start
+    between *= shares
+    between += start
+    return between
 
 
 def _is_one_value(s: ArrayLike | None) -> bool:

@@ -27,6 +27,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 SMALLEST_THREADED_JOB = 20_000  # cells of data; below it, threads cost more than they save
+_LARGEST_UNWATCHED_JOB = 500_000  # cells of data whose longest matrix product takes milliseconds
 _REPORT_SECONDS = 0.2
 
 _cores = cache(joblib.cpu_count)
@@ -139,19 +140,24 @@ def thread_count(n_jobs: int | None) -> int:
 def start_workers(n_jobs: int | None, cells: int) -> Iterator[Workers]:
     """Provide workers for a job over ``cells`` numbers.
 
-    A large job gets a pool even for one thread, since a long matrix product would not see the stop signal.
+    A very large job gets a pool even for one thread, since a long matrix product would not see the stop signal.
     """
     threads = min(thread_count(n_jobs), _cores())
     if enclosing := _ENCLOSING.get():  # its task holds a core, and must not wait for another
         yield enclosing.inline()
         return
     is_large = cells >= SMALLEST_THREADED_JOB
+    needs_pool = is_large and (threads > 1 or cells > _LARGEST_UNWATCHED_JOB)
     stop = np.zeros(1, np.int64)
     with serial_blas, closing(Progress()) as progress, stopping_on_interrupt(stop) as stays_interruptible:
-        pool = ThreadPoolExecutor(threads, "pyglmsens") if is_large or not stays_interruptible else None
+        pool = ThreadPoolExecutor(threads, "pyglmsens") if needs_pool or not stays_interruptible else None
+        workers = Workers(stop=stop, pool=pool, threads=threads if is_large else 1, progress=progress)
+        # Calls inside a job on one thread keep to that thread.
+        token = _ENCLOSING.set(workers if is_large and not pool else None)
         try:
-            yield Workers(stop=stop, pool=pool, threads=threads if is_large else 1, progress=progress)
+            yield workers
         finally:
+            _ENCLOSING.reset(token)
             stop[0] = 1
             if pool:
                 pool.shutdown(wait=False)

@@ -53,19 +53,25 @@ def strip(top: int) -> Rows:
 
 
 @inlined
-def _eight_of(rows: Ints, first: int, count: int) -> Rows:
-    """Return the next eight of ``count`` rows. The last stands in for any that are missing."""
+def strip_within(top: int, count: int) -> Rows:
+    """Return the next eight of ``count`` positions. The last stands in for any that are missing."""
     last = count - 1
     return (
-        rows[unsigned(first)],
-        rows[unsigned(min(first + 1, last))],
-        rows[unsigned(min(first + 2, last))],
-        rows[unsigned(min(first + 3, last))],
-        rows[unsigned(min(first + 4, last))],
-        rows[unsigned(min(first + 5, last))],
-        rows[unsigned(min(first + 6, last))],
-        rows[unsigned(min(first + 7, last))],
+        unsigned(top),
+        unsigned(min(top + 1, last)),
+        unsigned(min(top + 2, last)),
+        unsigned(min(top + 3, last)),
+        unsigned(min(top + 4, last)),
+        unsigned(min(top + 5, last)),
+        unsigned(min(top + 6, last)),
+        unsigned(min(top + 7, last)),
     )
+
+
+@inlined
+def eight_of(rows: Ints, first: int, count: int) -> Rows:
+    a, b, c, d, e, f, g, h = strip_within(first, count)
+    return rows[a], rows[b], rows[c], rows[d], rows[e], rows[f], rows[g], rows[h]
 
 
 @inlined
@@ -93,7 +99,7 @@ def _dot4(matrix: Floats, rows: Rows, x: Floats, start: int, stop: int) -> tuple
 @inlined
 def dot8(matrix: Floats, rows: Rows, x: Floats, start: int, stop: int) -> Lanes:
     """Return eight rows' products with ``x`` over ``start:stop``. Four at a time fit any processor's registers."""
-    return lanes.totals(_dot4(matrix, rows[:4], x, start, stop), _dot4(matrix, rows[4:], x, start, stop))
+    return lanes.totals(_dot4(matrix, rows[:4], x, start, stop) + _dot4(matrix, rows[4:], x, start, stop))
 
 
 @inlined
@@ -114,15 +120,32 @@ def add8(matrix: Floats, rows: Rows, by: Lanes, out: Floats, start: int, stop: i
         store_first(out, i, left, sums)
 
 
+@inlined
+def columns_of(matrix: Floats, rows: Rows, first: int, count: int) -> tuple[Lanes, ...]:
+    """Return eight rows' entries in the eight columns from ``first`` on, by column. Past ``count`` they are 0."""
+    return lanes.transposed(
+        (
+            load_first(matrix, (rows[0], first), count),
+            load_first(matrix, (rows[1], first), count),
+            load_first(matrix, (rows[2], first), count),
+            load_first(matrix, (rows[3], first), count),
+            load_first(matrix, (rows[4], first), count),
+            load_first(matrix, (rows[5], first), count),
+            load_first(matrix, (rows[6], first), count),
+            load_first(matrix, (rows[7], first), count),
+        )
+    )
+
+
 @subkernel
 def dot_rows(matrix: Floats, rows: Ints, count: int, x: Floats, width: int, out: Floats) -> None:
     """Set ``out[k]`` to the product of ``matrix[rows[k], :width]`` and ``x``."""
     for k in range(0, count, LANES):
-        store_first(out, k, count - k, dot8(matrix, _eight_of(rows, k, count), x, 0, width))
+        store_first(out, k, count - k, dot8(matrix, eight_of(rows, k, count), x, 0, width))
 
 
 @subkernel
 def add_rows(matrix: Floats, rows: Ints, by: Floats, count: int, start: int, stop: int, out: Floats) -> None:
     """Add ``by[k] * matrix[rows[k], start:stop]`` to ``out[start:stop]``."""
     for k in range(0, count, LANES):
-        add8(matrix, _eight_of(rows, k, count), load_first(by, k, count - k), out, start, stop)
+        add8(matrix, eight_of(rows, k, count), load_first(by, k, count - k), out, start, stop)

@@ -147,7 +147,7 @@ def _carry(block: Floats, top: int, undo: Lanes, partial: Floats, theta: Floats,
         g += load(block, (below + 6, i)) * part
         h += load(block, (below + 7, i)) * part
         i = lanes.next_line(i)
-    return lanes.totals((a, b, c, d), (e, f, g, h))
+    return lanes.totals((a, b, c, d, e, f, g, h))
 
 
 @inlined

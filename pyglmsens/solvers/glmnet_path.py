@@ -31,7 +31,7 @@ def _least_squares_path(design: Design, sub: Subproblem, options: PathOptions, s
         sub=sub,
         lambdas=lambdas,
         columns=state.column[:active],
-        effects=coefficients_in(trace, count, active)[:, None] * unit,
+        effects=coefficients_in(trace, count, active, unit)[:, None],
         levels=np.full((count, 1), sub.centres[-1]),
         explained=trace.explained[:count],
         null_deviance=sub.y_scale**2,

@@ -28,6 +28,7 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 
 _TYPE = _LanesType()
+_EIGHT = types.UniTuple(_TYPE, LANES)
 
 
 @register_model(_LanesType)
@@ -254,20 +255,36 @@ def total(typing: Any, values: Any) -> Any:
     return types.float64(_TYPE), emit
 
 
+def _exchanged(builder: Any, a: Any, b: Any, run: int) -> tuple[Any, Any]:
+    """Cut both into runs of lanes. Return the even runs, from ``a`` and ``b`` in turn, and likewise the odd ones."""
+    even = [k if k & run == 0 else LANES + k - run for k in range(LANES)]
+    return _shuffled(builder, a, b, even), _shuffled(builder, a, b, [k + run for k in even])
+
+
 @_instruction
-def totals(typing: Any, first_four: Any, last_four: Any) -> Any:
+def totals(typing: Any, eight: Any) -> Any:
     """Return the sums of eight values' lanes, as the lanes of one."""
 
-    def merged(builder: Any, a: Any, b: Any, run: int) -> Any:
-        """Add neighbouring runs of lanes, and keep a run of sums from ``a`` and one from ``b`` in turn."""
-        picks = [k if k & run == 0 else LANES + k - run for k in range(LANES)]
-        return builder.fadd(_shuffled(builder, a, b, picks), _shuffled(builder, a, b, [k + run for k in picks]))
-
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums = [values for four in arguments for values in cgutils.unpack_tuple(builder, four)]
+        sums = cgutils.unpack_tuple(builder, arguments[0])
         for run in (1, 2, 4):
-            sums = [merged(builder, a, b, run) for a, b in zip(sums[::2], sums[1::2], strict=True)]
+            pairs = zip(sums[::2], sums[1::2], strict=True)
+            sums = [builder.fadd(*_exchanged(builder, a, b, run)) for a, b in pairs]
         return sums[0]
 
-    four = types.UniTuple(_TYPE, 4)
-    return _TYPE(four, four), emit
+    return _TYPE(_EIGHT), emit
+
+
+@_instruction
+def transposed(typing: Any, eight: Any) -> Any:
+    """Return the columns of a square, given its rows."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = cgutils.unpack_tuple(builder, arguments[0])
+        for run in (1, 2, 4):
+            for k in range(LANES):
+                if k & run == 0:
+                    rows[k], rows[k + run] = _exchanged(builder, rows[k], rows[k + run], run)
+        return context.make_tuple(builder, _EIGHT, rows)
+
+    return _EIGHT(_EIGHT), emit

@@ -96,7 +96,11 @@ def _score(design: Design, fit: _Fit, grid: Floats, gamma: float, cv: CVOptions)
         positions = positions_on(solved.lambdas, grid)
     effects, levels = fit.mix(gamma)
     rows = scoring.rows_to_predict(design, solved.sub, cv)
-    eta = design.predict(solved.sub, solved.columns, rows_at(effects, positions), rows_at(levels, positions), rows)
+    # Interpolate whichever is smaller, the predictions or the coefficients.
+    if rows.stop - rows.start <= 2 * len(solved.columns):
+        eta = rows_at(design.predict(solved.sub, solved.columns, effects, levels, rows), positions)
+    else:
+        eta = design.predict(solved.sub, solved.columns, rows_at(effects, positions), rows_at(levels, positions), rows)
     return scoring.judge(design, solved.sub, eta, cv)
 
 

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from pyglmsens.base.arrays import ROUNDING, Bools, Floats, Ints
 from pyglmsens.runtime.jit import kernel, subkernel
+from pyglmsens.solvers import blas
+from pyglmsens.solvers.lanes import load, store
+from pyglmsens.solvers.memory import LANES, unsigned
 
 _TILE = 64
 # A variance found by subtraction is recomputed if it is a smaller share than this of what it was subtracted from.
@@ -31,16 +34,23 @@ class Moments(NamedTuple):
 
 
 @kernel
-def gather(flat: Floats, row_step: int, column_step: int, rows: Ints, first: int, last: int, out: Floats) -> None:
-    """Copy ``rows`` of columns ``first`` to ``last`` into rows of ``out``, in tiles that suit either storage order."""
-    height = len(rows) if row_step == 1 else _TILE
-    for top in range(0, len(rows), height):
-        tile = rows[top : top + height]
+def gather(source: Floats, is_transposed: bool, rows: Ints, first: int, last: int, out: Floats) -> None:
+    """Copy ``rows`` of columns ``first`` to ``last`` into rows of ``out``, whose padding may get any of them."""
+    n = len(rows)
+    if is_transposed:
         for j in range(first, last):
-            source = flat[j * column_step :]
-            target = out[j, top:]
-            for i in range(len(tile)):
-                target[i] = source[tile[i] * row_step]
+            column = source[j]
+            target = out[j]
+            for i in range(n):
+                target[i] = column[unsigned(rows[i])]
+        return
+    for top in range(0, n, _TILE):
+        for j in range(first, last, LANES):
+            for i in range(top, min(top + _TILE, n), LANES):
+                columns = blas.columns_of(source, blas.eight_of(rows, i, n), j, last - j)
+                for c in range(LANES):
+                    if j + c < last:
+                        store(out, (j + c, i), columns[c])
 
 
 @subkernel
@@ -116,17 +126,17 @@ def centre_and_measure(data: Floats, folds: Folds, centred: bool, first: int, la
 def accumulate(source: Floats, sign: float, target: Floats, mirror: bool) -> None:
     """Set the lower triangle of ``target`` to that of ``source + sign * target``, and mirror it if asked."""
     size = len(source)
-    for top in range(0, size, _TILE):
-        bottom = min(top + _TILE, size)
+    for top in range(0, size, LANES):
+        bottom = min(top + LANES, size)
         for j in range(top, bottom):
-            row = target[j]
-            other = source[j]
-            for k in range(j + 1):
-                row[k] = other[k] + sign * row[k]
+            for k in range(0, top, LANES):
+                store(target, (j, k), load(source, (j, k)) + sign * load(target, (j, k)))
+            for k in range(top, j + 1):
+                target[j, k] = target[k, j] = source[j, k] + sign * target[j, k]
         if not mirror:
             continue
-        # Mirrored while the rows are still in the cache.
-        for k in range(bottom):
-            row = target[k]
-            for j in range(max(top, k + 1), bottom):
-                row[j] = target[j, k]
+        rows = blas.strip_within(top, size)
+        for k in range(0, top, LANES):
+            columns = blas.columns_of(target, rows, k, LANES)
+            for c in range(LANES):
+                store(target, (k + c, top), columns[c])

@@ -7,8 +7,10 @@ import numpy as np
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.options import PathOptions
 from pyglmsens.results.path import GlmnetPath
+from pyglmsens.runtime.jit import kernel
 from pyglmsens.solvers import memory
 from pyglmsens.solvers.design import Design, Subproblem
+from pyglmsens.solvers.memory import unsigned
 from pyglmsens.solvers.rules import SOLVED, Penalty, Rules, Trace
 
 # R's defaults for the last lambda over the first, and its floor.
@@ -55,14 +57,13 @@ def rules_for(design: Design, sub: Subproblem, options: PathOptions) -> Rules:
     if ratio is None:
         ratio = _WIDE_RATIO if design.training_rows(sub) < len(options.penalty_factor) else _TALL_RATIO
     step = max(ratio, _LEAST_RATIO) ** (1 / max(options.nlambda - 1, 1))
-    has_sign_constraint = not (options.lower_limits.all() and options.upper_limits.all())
     return Rules(
         alpha=options.alpha,
         thresh=options.thresh,
         maxit=options.maxit,
         dfmax=options.dfmax,
         pmax=options.pmax,
-        fdev=0.0 if has_sign_constraint else options.fdev,  # which can hold the fit still for a while
+        fdev=0.0 if options.has_sign_constraint else options.fdev,  # which can hold the fit still for a while
         devmax=options.devmax,
         mnlam=options.mnlam,
         stopping=design.problem.family.stopping,
@@ -87,9 +88,23 @@ def new_trace(lambdas: Floats, width: int) -> Trace:
     )
 
 
-def coefficients_in(trace: Trace, count: int, width: int) -> Floats:
-    """Return the first ``count`` points, with zeros for the columns that became active only later."""
-    return np.where(np.arange(width) < trace.sizes[:count, None], trace.coefficients[:count, :width], 0.0)
+@kernel
+def _copy_points(coefficients: Floats, sizes: Ints, unit: float, out: Floats) -> None:
+    for k in range(len(out)):
+        size = min(sizes[k], out.shape[1])
+        source = coefficients[k]
+        target = out[k]
+        for a in range(size):
+            target[a] = source[a] * unit
+        for a in range(size, len(target)):
+            target[unsigned(a)] = 0.0
+
+
+def coefficients_in(trace: Trace, count: int, width: int, unit: float = 1.0) -> Floats:
+    """Return the first ``count`` points in this unit, with zeros for the columns that became active only later."""
+    points = np.empty((count, width))
+    _copy_points(trace.coefficients, trace.sizes, unit, points)
+    return points
 
 
 def reported_lambdas(lambdas: Floats, count: int, is_automatic: bool) -> Floats:

@@ -57,9 +57,9 @@ def store_dense(
 ) -> Stored:
     """Copy the rows of X in this order. The extra column is the response, which is in that order, or else ones."""
     n, p = X.shape
-    row_step, column_step = (p, 1) if X.flags.c_contiguous else (1, n)
-    flat = X.ravel(order="K").view()
-    flat.flags.writeable = False  # one compiled version serves read-only and writable input
+    is_transposed = not X.flags.c_contiguous
+    source = np.ascontiguousarray(X.T if is_transposed else X).view()
+    source.flags.writeable = False  # one compiled version serves read-only and writable input
     data = memory.matrix(p + 1, n)
     data[p] = 0.0
     data[p, :n] = 1.0 if response is None else response
@@ -76,7 +76,7 @@ def store_dense(
 
     def prepare(first: int) -> None:
         last = min(first + width, measured)
-        moments.gather(flat, row_step, column_step, order, first, min(last, p), data)
+        moments.gather(source, is_transposed, order, first, min(last, p), data)
         moments.centre_and_measure(data, folds, centred, first, last, found)
 
     (workers if width < measured else workers.inline()).map(prepare, range(0, measured, width), "Preparing")
