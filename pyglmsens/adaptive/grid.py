@@ -36,7 +36,9 @@ def walk_length(cvm: Floats, cvsd: Floats, first_flat: int = 0) -> int | None:
             best = k
         if k - best >= RISE_STEPS and error - errors[best] > max(cvsd[best], errors[best] * CLEAR_RISE):
             return k + 1
-        recent = errors[max(k - FLAT_STEPS, 0) : k + 1]
-        if k >= max(FLAT_STEPS, first_flat) and max(recent) <= min(recent) * (1 + FLAT_CHANGE):
-            return k + 1
+        # Comparing the two ends first spares most of the work.
+        if k >= max(FLAT_STEPS, first_flat) and errors[k - FLAT_STEPS] <= error * (1 + FLAT_CHANGE):
+            recent = errors[k - FLAT_STEPS : k + 1]
+            if max(recent) <= min(recent) * (1 + FLAT_CHANGE):
+                return k + 1
     return None

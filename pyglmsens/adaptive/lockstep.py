@@ -1,5 +1,6 @@
 """Fits on every training set, led down one lambda grid together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import methodcaller
@@ -17,7 +18,9 @@ from pyglmsens.solvers.design import Design, Subproblem
 from pyglmsens.solvers.grams import cheapest_grams
 from pyglmsens.solvers.paths import ExactPath, Path, ReweightedPath
 
-_SMALL_CELLS, _LARGE_CELLS = 10_000, 200_000
+_SMALL_CELLS = 10_000
+_COSTLY_STEP = 200_000  # products of columns, beside which a look at the error costs nothing
+_LONGEST_STRIDE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +80,8 @@ class Lockstep:
                 return reweighted
             # Nothing can enter on all rows, so the only lambda is 0, at which a training set may have no optimum.
             return self._reweighted_paths([np.where(own > 0, np.inf, 0.0) for own in factors])
-        paths = self.new_paths()
-        for path, own in zip(paths, factors, strict=True):
-            path.penalise(own)
-        return list(paths)
+        pairs = zip(self.subs, factors, strict=True)
+        return [ExactPath(self.design, sub, grid.LENGTH, self.workers.stop, factors=own) for sub, own in pairs]
 
     def stage(self, paths: Sequence[Path], lambdas: Floats, *, equal_folds: bool = False) -> Stage:
         """Summarise the held-out errors of paths that are solved at ``lambdas``."""
@@ -88,14 +89,14 @@ class Lockstep:
         sums = np.array([path.losses[: len(lambdas)] for path in paths[:-1]]).T + self._null_losses
         return Stage(paths, lambdas, *mean_and_error(sums / weights, np.ones(len(weights)) if equal_folds else weights))
 
-    def _stride(self) -> int:
-        """Steps past the end are wasted, but on small data they cost less than looking at the error after each."""
+    def _least_stride(self, whole: Path) -> int:
+        """Steps past the end are wasted, but cheap ones cost less than looking at the error after each."""
         cells = self.problem.X.size
-        if cells > _LARGE_CELLS:
-            return 2
-        if self.problem.family.is_least_squares:
-            return 4 if cells > _SMALL_CELLS else 12
-        return 2 if cells > _SMALL_CELLS else 8  # with reweighting, each step costs several times as much
+        if not self.problem.family.is_least_squares:
+            return 2 if cells > _SMALL_CELLS else 8
+        if cells <= _SMALL_CELLS:
+            return 12
+        return max(1, min(_LONGEST_STRIDE, round(math.sqrt(_COSTLY_STEP / (1 + whole.work_per_point())))))
 
     def walk(self, paths: Sequence[Path], *, power: float = 1.0, last_entry: float = np.inf) -> Stage:
         """Go down the deep grid until the cross-validated error says that there is no more to gain.
@@ -105,17 +106,20 @@ class Lockstep:
         """
         lambdas = grid.deep_grid(paths[-1].lambda_max(), power)
         first_flat = int((lambdas > last_entry / 10).sum())
-        stride = self._stride()
-        for first in range(0, len(lambdas), stride):
-            points = slice(first, min(first + stride, len(lambdas)))
+        points = slice(0, 0)
+        length = None
+        best = 0
+        while length is None and points.stop < len(lambdas):
+            # The error cannot be seen to rise sooner than this.
+            stop = max(best + grid.RISE_STEPS + 1, points.stop + self._least_stride(paths[-1]))
+            points = slice(points.stop, min(stop, len(lambdas)))
             self.workers.map(methodcaller("solve", lambdas, points), paths, "Cross-validating")
             reach = min(path.reach for path in paths)
             stage = self.stage(paths, lambdas[: min(points.stop, reach)])
+            best = int(stage.cvm.argmin())
             length = grid.walk_length(stage.cvm, stage.cvsd, first_flat)
             if reach <= points.stop:
                 length = min(length or reach, reach)
-            if length:
-                break
         if any(path.unconverged for path in paths):
             warn("The solver ran out of steps on nearly dependent columns.", ConvergenceWarning)
         return self.stage(paths, lambdas[:length])

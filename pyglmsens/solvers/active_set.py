@@ -52,18 +52,20 @@ class HeldOut(NamedTuple):
 class Solutions(NamedTuple):
     """Solution k has ``thetas[k, :sizes[k]]`` on ``columns[k, :sizes[k]]``."""
 
+    unit: float  # of the lambdas and the errors: the response's scale
     sizes: Ints
     columns: Ints
     thetas: Floats
     losses: Floats  # weighted sums of squared held-out errors
 
 
-def new_active_set(train: TrainingSet, ridge: float, stop: Ints) -> ActiveSet:
+def new_active_set(train: TrainingSet, allowed: int, ridge: float, stop: Ints) -> ActiveSet:
+    """Make room for solutions that choose among so many columns."""
     p = len(train.means) - 1
     n = len(train.weights)
     # One more than can be independent, for the column that is about to displace another. A ridge allows more.
     wanted = max(_RIDGE_ROOM_PER_ROW * n, _LEAST_RIDGE_ROOM) if ridge else n + 1
-    room = min(p, wanted, math.isqrt(MOST_CELLS))
+    room = min(allowed, wanted, math.isqrt(MOST_CELLS))
     vectors = memory.vectors(5, room + 1)
     return ActiveSet(
         penalty=np.empty(p),
@@ -196,13 +198,20 @@ def _solve(train: TrainingSet, screen: Screen, state: ActiveSet, level: float) -
 
 @kernel
 def solve_each(
-    train: TrainingSet, screen: Screen, state: ActiveSet, levels: Floats, held: HeldOut, out: Solutions
+    train: TrainingSet,
+    screen: Screen,
+    state: ActiveSet,
+    lambdas: Floats,
+    first: int,
+    stop: int,
+    held: HeldOut,
+    out: Solutions,
 ) -> int:
-    """Solve at each level in turn, and return how many did not converge."""
+    """Solve at each of ``lambdas[first:stop]`` in turn, and return how many did not converge."""
     unconverged = 0
     _reweight(screen, state)
-    for point in range(len(levels)):
-        unconverged += not _solve(train, screen, state, levels[point])
+    for point in range(first, stop):
+        unconverged += not _solve(train, screen, state, lambdas[point] / (out.unit if out.unit else 1.0))
         size = out.sizes[point] = state.size[0]
         for k in range(size):
             out.columns[point, k] = state.columns[k]
@@ -213,5 +222,5 @@ def solve_each(
         loss = 0.0
         for i in range(held.stop - held.start):
             loss += weights[i] * residual[i] * residual[i]
-        out.losses[point] = loss
+        out.losses[point] = loss * out.unit**2
     return unconverged

@@ -10,7 +10,7 @@ from pyglmsens.solvers import memory, moments
 from pyglmsens.solvers.moments import Folds
 from pyglmsens.solvers.storage import NO_MATRIX
 
-_WIDEST_WITH_GRAM = 4  # columns per row
+_WIDEST_WITH_GRAM = 3.3  # columns per row
 _MOST_GRAM_CELLS = 150_000_000  # in one matrix; past that, products are found on demand
 _PANEL = 256  # columns per matrix product. Fixed, so that rounding does not depend on the number of threads
 

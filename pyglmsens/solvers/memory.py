@@ -27,6 +27,8 @@ def padded(length: int) -> int:
 def matrix(rows: int, width: int) -> Floats:
     """Return an uninitialised matrix, at least ``width`` wide, whose rows start on cache lines."""
     width = padded(width)
+    if not rows:
+        return np.empty((0, width))
     buffer = np.empty(rows * width + LANES)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) // 8 % LANES  # quicker than buffer.ctypes.data
     return buffer[start : start + rows * width].reshape(rows, width)

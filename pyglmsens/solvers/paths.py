@@ -28,6 +28,7 @@ class Path:
         self.reach = length  # how many points the method can solve
         self.unconverged = 0
         self._design = design
+        self._most_columns = self.n_columns  # that a solution can choose from
         self._thetas = memory.matrix(length, room)
         self._columns = memory.matrix(length, room).view(np.int64)
         self._sizes = np.zeros(length, np.int64)
@@ -39,6 +40,10 @@ class Path:
 
     def solve(self, lambdas: Floats, points: slice) -> None:
         raise NotImplementedError
+
+    def work_per_point(self) -> int:
+        """Return about how many products of columns the next solution will read."""
+        return int(self._sizes.max()) * self._most_columns
 
     def record(self, first: int, columns: Ints, theta: Floats) -> None:
         """Store solutions (points by ``columns``) from point ``first`` on, and score them."""
@@ -98,14 +103,30 @@ class Path:
 
 
 class ExactPath(Path):
-    """The weighted Lasso, with a fixed ridge in unit scale if one is given. A factor of 0 forces a column in."""
+    """The weighted Lasso, with a fixed ridge in unit scale if one is given. A factor of 0 forces a column in.
 
-    def __init__(self, design: Design, sub: Subproblem, length: int, stop: Ints, ridge: float = 0.0) -> None:
+    Columns whose first ``factors`` are Inf get no room, so ``penalise`` must not let in more than those did.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        sub: Subproblem,
+        length: int,
+        stop: Ints,
+        ridge: float = 0.0,
+        factors: Floats | None = None,
+    ) -> None:
+        if factors is None:
+            factors = np.ones(len(sub.scales) - 1)
+        allowed = max(1, int(np.count_nonzero(factors < np.inf)))
         self._screen = new_screen(sub.train)
-        self._state = active_set.new_active_set(sub.train, ridge, stop)
+        self._state = active_set.new_active_set(sub.train, allowed, ridge, stop)
         self._held_out = HeldOut(design.weights, sub.start, sub.stop)
         super().__init__(design, sub, length, len(self._state.factor))
-        self.penalise(np.ones(self.n_columns))
+        self._most_columns = allowed
+        self._out = Solutions(sub.y_scale, self._sizes, self._columns, self._thetas, self.losses)
+        self.penalise(factors)
 
     def penalise(self, factors: Floats) -> None:
         self._state.penalty[:] = self.sub.usable(factors)
@@ -123,14 +144,13 @@ class ExactPath(Path):
 
     def solve(self, lambdas: Floats, points: slice) -> None:
         state = self._state
-        y_scale = self.sub.y_scale
-        out = Solutions(self._sizes[points], self._columns[points], self._thetas[points], self.losses[points])
-        levels = lambdas[points] / (y_scale or 1.0)
-        self.unconverged += active_set.solve_each(self.sub.train, self._screen, state, levels, self._held_out, out)
-        self.losses[points] *= y_scale**2
+        first, stop, _ = points.indices(len(lambdas))
+        self.unconverged += active_set.solve_each(
+            self.sub.train, self._screen, state, lambdas, first, stop, self._held_out, self._out
+        )
         room = len(state.factor)
-        most = self.n_columns if state.ridge else min(self.n_columns, len(self._design.rows))
-        if room < most and out.sizes.max() == room:
+        most = self._most_columns if state.ridge else min(self._most_columns, len(self._design.rows))
+        if room < most and self._sizes[points].max() == room:
             self.reach = max(1, int((self._sizes == room).argmax()))
 
 
