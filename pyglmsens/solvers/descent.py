@@ -32,7 +32,7 @@ _EVERY_COLUMN = -1.0  # a level that admits them all
 @subkernel
 def _switch_to_residual(train: TrainingSet, state: Descent) -> None:
     state.tally.in_block = False
-    find_residual(train, state.column, state.theta, state.tally.active, 0, len(train.residual))
+    find_residual(train, state.column, state.theta, state.tally.active, variable(0), len(train.residual))
     state.tally.shift = 0.0
     for i in range(len(train.residual)):
         train.residual[i] *= train.weights[i]

@@ -9,6 +9,7 @@ from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.problem.problem import Problem
 from pyglmsens.runtime.workers import Workers
 from pyglmsens.solvers import memory
+from pyglmsens.solvers.coarse import NO_COPY, coarse_copy
 from pyglmsens.solvers.grams import GramPlan, Grams
 from pyglmsens.solvers.moments import Folds
 from pyglmsens.solvers.storage import NO_MATRIX, all_but_each, store_dense, store_sparse
@@ -107,6 +108,8 @@ class Design:
         self._scale(standardize, intercept)
         if problem.is_sparse or response is None:
             grams = "none"
+        is_screened = grams == "none" and response is not None and not problem.is_sparse
+        self._coarse = coarse_copy(self._stored.dense) if is_screened else NO_COPY
         self._grams = Grams(self._stored.dense, self._folds, grams, workers)
 
     def _scale(self, standardize: bool, intercept: bool) -> None:
@@ -142,6 +145,7 @@ class Design:
             gram=source.gram,
             gram_weight=source.gram_weight,
             surplus=source.surplus,
+            coarse=self._coarse,
             residual=residual,
             scratch=np.empty(self.problem.n_columns + 1),
         )

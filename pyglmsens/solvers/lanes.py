@@ -22,19 +22,27 @@ _INT32 = ir.IntType(32)
 _ZEROS = ir.Constant(_VECTOR, [0.0] * LANES)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("pyglmsens.lanes")
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str) -> None:
+        super().__init__(f"pyglmsens.{name}")
 
 
-_TYPE = _LanesType()
+# Each fills a cache line.
+_TYPE = _VectorType("doubles")
+_SHORTS = _VectorType("shorts")
+_WHOLES = _VectorType("wholes")
+_LAYOUTS = {
+    _TYPE: _VECTOR,
+    _SHORTS: ir.VectorType(ir.IntType(16), 4 * LANES),
+    _WHOLES: ir.VectorType(_INT32, 2 * LANES),
+}
 _EIGHT = types.UniTuple(_TYPE, LANES)
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, _LAYOUTS[kind])
 
 
 def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,6 +52,12 @@ def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
 
 def _shuffled(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(picks)), picks))
+
+
+def _halves(builder: Any, values: Any) -> tuple[Any, Any]:
+    numbers = list(range(values.type.count))
+    middle = len(numbers) // 2
+    return _shuffled(builder, values, values, numbers[:middle]), _shuffled(builder, values, values, numbers[middle:])
 
 
 def _repeated(builder: Any, value: Any) -> Any:
@@ -76,18 +90,18 @@ _define_arithmetic(operator.isub, "fsub")
 _define_arithmetic(operator.mul, "fmul")
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Find the place that the first two arguments name: an array of doubles, and a position or a tuple of them."""
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, layout: Any = _VECTOR) -> Any:
+    """Find the place that the first two arguments name: an array, and a position or a tuple of them."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
     position = [arguments[1]] if kind.ndim == 1 else cgutils.unpack_tuple(builder, arguments[1])
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, position), _VECTOR.as_pointer())
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, position), layout.as_pointer())
 
 
-def _position(array: Any) -> Any:
-    """Return the type of a position in an array, which must hold contiguous doubles."""
-    if array.dtype != types.float64 or array.layout != "C":
-        raise TypeError(f"Lanes need contiguous doubles; got {array}.")
+def _position(array: Any, dtype: Any = types.float64) -> Any:
+    """Return the type of a position in an array, which must be contiguous."""
+    if array.dtype != dtype or array.layout != "C":
+        raise TypeError(f"Lanes need a contiguous array of {dtype}; got {array}.")
     return types.intp if array.ndim == 1 else types.UniTuple(types.intp, array.ndim)
 
 
@@ -246,10 +260,8 @@ def total(typing: Any, values: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         [sums] = arguments
-        while (half := sums.type.count // 2) > 0:
-            low = _shuffled(builder, sums, sums, list(range(half)))
-            high = _shuffled(builder, sums, sums, list(range(half, 2 * half)))
-            sums = builder.fadd(low, high)
+        while sums.type.count > 1:
+            sums = builder.fadd(*_halves(builder, sums))
         return builder.extract_element(sums, _INT32(0))
 
     return types.float64(_TYPE), emit
@@ -261,16 +273,19 @@ def _exchanged(builder: Any, a: Any, b: Any, run: int) -> tuple[Any, Any]:
     return _shuffled(builder, a, b, even), _shuffled(builder, a, b, [k + run for k in even])
 
 
+def _summed(builder: Any, add: Callable[[Any, Any], Any], sums: list[Any]) -> Any:
+    for run in (1, 2, 4):
+        pairs = zip(sums[::2], sums[1::2], strict=True)
+        sums = [add(*_exchanged(builder, a, b, run)) for a, b in pairs]
+    return sums[0]
+
+
 @_instruction
 def totals(typing: Any, eight: Any) -> Any:
     """Return the sums of eight values' lanes, as the lanes of one."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums = cgutils.unpack_tuple(builder, arguments[0])
-        for run in (1, 2, 4):
-            pairs = zip(sums[::2], sums[1::2], strict=True)
-            sums = [builder.fadd(*_exchanged(builder, a, b, run)) for a, b in pairs]
-        return sums[0]
+        return _summed(builder, builder.fadd, cgutils.unpack_tuple(builder, arguments[0]))
 
     return _TYPE(_EIGHT), emit
 
@@ -288,3 +303,44 @@ def transposed(typing: Any, eight: Any) -> Any:
         return context.make_tuple(builder, _EIGHT, rows)
 
     return _EIGHT(_EIGHT), emit
+
+
+@_instruction
+def load_shorts(typing: Any, array: Any, at: Any) -> Any:
+    """Read 32 whole numbers of 16 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        layout = _LAYOUTS[_SHORTS]
+        return builder.load(_address(context, builder, signature, arguments, layout), align=2, typ=layout)
+
+    return _SHORTS(array, _position(array, types.int16)), emit
+
+
+@_instruction
+def whole_zeros(typing: Any) -> Any:
+    """Return 16 sums of 32 bits, for ``add_products``."""
+    return _WHOLES(), lambda context, builder, signature, arguments: ir.Constant(_LAYOUTS[_WHOLES], None)
+
+
+@_instruction
+def add_products(typing: Any, sums: Any, first: Any, second: Any) -> Any:
+    """Add two neighbouring products of shorts to each sum, which most processors do in one instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(_INT32, 4 * LANES)
+        products = builder.mul(builder.sext(arguments[1], wide), builder.sext(arguments[2], wide))
+        even, odd = (_shuffled(builder, products, products, list(range(k, wide.count, 2))) for k in (0, 1))
+        return builder.add(arguments[0], builder.add(even, odd))
+
+    return _WHOLES(_WHOLES, _SHORTS, _SHORTS), emit
+
+
+@_instruction
+def whole_totals(typing: Any, eight: Any) -> Any:
+    """Do as ``totals`` does, for results of ``add_products``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = [builder.add(*_halves(builder, values)) for values in cgutils.unpack_tuple(builder, arguments[0])]
+        return builder.sitofp(_summed(builder, builder.add, sums), _VECTOR)
+
+    return _TYPE(types.UniTuple(_WHOLES, LANES)), emit

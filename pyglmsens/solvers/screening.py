@@ -7,55 +7,52 @@ import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import kernel, merged, subkernel
-from pyglmsens.solvers import blas, lanes, memory
-from pyglmsens.solvers.memory import LANES, unsigned
+from pyglmsens.solvers import blas, coarse, memory
+from pyglmsens.solvers.memory import unsigned, variable
 from pyglmsens.solvers.training import TrainingSet, correlate, find_residual, raw_slopes
 
-_REMEMBERED = 16  # residuals kept for bounding gradients
-FORGOTTEN = _REMEMBERED  # the stamp of a gradient about which nothing is known
-_NO_DISTANCES = np.full(_REMEMBERED + 1, np.inf)
+FORGOTTEN, _KNOWN = range(2)  # stamps
 
 
 class Screen(NamedTuple):
-    """What is known about the gradients of the columns that a solver is not working on."""
+    """What is known about the gradients of the columns that a solver is not working on.
+
+    Most are only bounded, from their values at an earlier residual. With a Gram matrix, the bound is only for the part
+    that comes from held-out rows, so ``earlier`` and ``lengths`` cover only those.
+    """
 
     bars: Floats  # the penalty factor of each such column; Inf for all others
-    gradients: Floats  # as last computed
-    stamps: Ints  # the remembered residual that each was computed from
+    gradients: Floats  # exact for the columns that the last search returned
+    stamps: Ints  # FORGOTTEN if the size of that entry is no bound for the gradient at the earlier residual
     found: Ints  # the columns that the last search returned
-    history: Floats  # remembered residuals
-    ratios: Floats  # the present residual as a multiple of each of them ...
-    distances: Floats  # ... and how far it is from that multiple
-    searches: Ints
+    earlier: Floats
+    lengths: Floats  # of the columns
+    held_parts: Floats  # with a Gram matrix, each stored column's product with ``earlier`` ...
+    doubts: Ints  # ... and the number of gradients computed since
     dense: Floats  # scratch, one value per column
-    # With a Gram matrix that includes the held-out rows:
-    held_residual: Floats  # an earlier residual on those rows
-    held_parts: Floats  # each stored column's product with it
-    held_lengths: Floats  # each column's length on those rows
-    doubts: Ints  # the gradients computed since
+    rounded: coarse.Shorts  # scratch, as a row of the coarse copy
 
 
 def new_screen(train: TrainingSet, responses: int = 1) -> Screen:
     size = len(train.means)
-    held_out = train.surplus.shape[1]
     vectors = memory.vectors(5, size)
-    if held_out:
-        np.multiply(np.sqrt(np.vecdot(train.surplus, train.surplus)), train.factors, out=vectors[4, :size])
-    remembered = 0 if len(train.gram) else _REMEMBERED
+    lengths = vectors[4]
+    rows = train.surplus.shape[1] if len(train.gram) else responses * len(train.weights)
+    if not len(train.gram):
+        np.sqrt(train.norms, out=lengths[:size])
+    elif rows:
+        np.multiply(np.sqrt(np.vecdot(train.surplus, train.surplus)), train.factors, out=lengths[:size])
     return Screen(
         bars=vectors[0],
         gradients=vectors[1],
-        stamps=np.full(size, FORGOTTEN),
+        stamps=np.zeros(size, np.int64),
         found=np.empty(size, np.int64),
-        history=memory.matrix(remembered, responses * len(train.weights)),
-        ratios=np.zeros(_REMEMBERED + 1),
-        distances=_NO_DISTANCES.copy(),
-        searches=np.zeros(1, np.int64),
-        dense=vectors[2],
-        held_residual=np.zeros(held_out),
-        held_parts=vectors[3],
-        held_lengths=vectors[4],
+        earlier=np.zeros(rows),
+        lengths=lengths,
+        held_parts=vectors[2],
         doubts=np.zeros(1, np.int64),
+        dense=vectors[3],
+        rounded=np.zeros((1, train.coarse.values.shape[1]), np.int16),
     )
 
 
@@ -66,7 +63,7 @@ def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, width:
     factor = train.factors[-1]
     for i in range(width):
         out[i] = y[i] * factor
-    blas.add_rows(rows, columns, train.scratch, count, 0, width, out)
+    blas.add_rows(rows, columns, train.scratch, count, variable(0), width, out)
 
 
 @merged
@@ -78,6 +75,16 @@ def _list_outside(screen: Screen, p: int) -> int:
     return outside
 
 
+@subkernel
+def _list_doubtful(screen: Screen, p: int, level: float) -> int:
+    """List the columns whose bound in ``screen.gradients`` exceeds the level."""
+    doubtful = 0
+    for j in range(p):
+        screen.found[unsigned(doubtful)] = j
+        doubtful += screen.gradients[j] > level * screen.bars[j]
+    return doubtful
+
+
 @merged
 def _doubt_held_out(train: TrainingSet, screen: Screen, mean: float, level: float) -> int:
     """List the columns whose gradient may exceed the level, given the Gram matrix's part of it in ``screen.dense``.
@@ -85,30 +92,21 @@ def _doubt_held_out(train: TrainingSet, screen: Screen, mean: float, level: floa
     The held-out rows' part is small and changes slowly, so Cauchy-Schwarz bounds it well from an earlier value.
     """
     p = len(train.means) - 1
-    earlier = screen.held_residual
+    earlier = screen.earlier
     square = 0.0
     for i in range(len(earlier)):
         square += (train.residual[i] - earlier[i]) ** 2
     distance = math.sqrt(square)
-    excess = train.scratch
     for j in range(p):
         centred = screen.dense[j] * train.gram_weight - screen.held_parts[j] - train.means[j] * mean
-        screen.gradients[j] = centred * train.factors[j]
-    for j in range(p):
-        excess[j] = abs(screen.gradients[j]) + distance * screen.held_lengths[j] - level * screen.bars[j]
-    doubtful = 0
-    for line in range(0, p, LANES):
-        if lanes.any_above(lanes.load_first(excess, line, p - line), 0.0):
-            for j in range(line, min(line + LANES, p)):
-                screen.found[unsigned(doubtful)] = j
-                doubtful += excess[unsigned(j)] > 0
-    return doubtful
+        screen.gradients[j] = abs(centred * train.factors[j]) + distance * screen.lengths[j]
+    return _list_doubtful(screen, p, level)
 
 
 @merged
 def _renew_held_out(train: TrainingSet, screen: Screen) -> None:
     """Make the present residual the one that later bounds start from."""
-    earlier = screen.held_residual
+    earlier = screen.earlier
     for i in range(len(earlier)):
         earlier[i] = train.residual[i]
     p = len(train.means) - 1
@@ -160,35 +158,46 @@ def _gradients_from_gram(
 def columns_in_doubt(train: TrainingSet, screen: Screen, residual: Floats, weights: Floats, level: float) -> int:
     """List the columns whose gradient may have reached the level. The caller must then compute theirs.
 
-    If the residual is ``ratio`` times an earlier one plus a rest of length ``distance``, then by Cauchy-Schwarz a
-    gradient is at most ``ratio`` times its earlier value plus ``distance`` times the column's length.
+    If the residual is ``ratio`` times the last one plus a rest of length ``distance``, then by Cauchy-Schwarz a
+    gradient is at most ``ratio`` times its last bound plus ``distance`` times the column's length.
     """
-    n = len(residual)
-    now = screen.searches[0] % _REMEMBERED
-    for t in range(min(screen.searches[0], _REMEMBERED)):
-        earlier = screen.history[t]
-        overlap = length = rest = 0.0
-        for i in range(n):
-            overlap += weights[i] * earlier[i] * residual[i]
-            length += weights[i] * earlier[i] * earlier[i]
-        ratio = overlap / length if length > 0 else 0.0
-        for i in range(n):
-            rest += weights[i] * (residual[i] - ratio * earlier[i]) ** 2
-        screen.ratios[t] = abs(ratio)
-        screen.distances[t] = math.sqrt(rest)
-    screen.distances[now] = math.inf
-    screen.searches[0] += 1
+    earlier = screen.earlier
+    overlap = length = rest = 0.0
+    for i in range(len(residual)):
+        overlap += weights[i] * earlier[i] * residual[i]
+        length += weights[i] * earlier[i] * earlier[i]
+    ratio = overlap / length if length > 0 else 0.0
+    for i in range(len(residual)):
+        rest += weights[i] * (residual[i] - ratio * earlier[i]) ** 2
+        earlier[i] = residual[i]
+    distance = math.sqrt(rest)
+    p = len(train.means) - 1
+    for j in range(p):
+        is_outside = screen.bars[j] < math.inf
+        bound = abs(screen.gradients[j] * ratio) + distance * screen.lengths[j]
+        bound = math.inf if screen.stamps[j] == FORGOTTEN else bound
+        screen.gradients[j] = bound if is_outside else 0.0
+        screen.stamps[j] = _KNOWN if is_outside else FORGOTTEN
+    return _list_doubtful(screen, p, level)
+
+
+@merged
+def _narrow_down(train: TrainingSet, screen: Screen, weighted: Floats, count: int, level: float) -> int:
+    """Take off the list the columns that the coarse copy shows to be below the level."""
+    total = 0.0
+    for i in range(len(weighted)):
+        total += weighted[i]
+    unit = coarse.round_off(weighted, screen.rounded[0])
+    error = coarse.most_error(len(weighted))
+    coarse.dot_rows(train.coarse.values, screen.found, count, screen.rounded, train.scratch)
     doubtful = 0
-    for j in range(len(train.means) - 1):
-        stamp = unsigned(screen.stamps[j])
-        gap = level * screen.bars[j] - abs(screen.gradients[j]) * screen.ratios[stamp]
+    for k in range(count):
+        j = unsigned(screen.found[k])
+        scale = unit * train.coarse.units[j]
+        bound = (abs(train.scratch[k] * scale - train.means[j] * total) + error * scale) * train.factors[j]
+        screen.gradients[j] = bound
         screen.found[unsigned(doubtful)] = j
-        doubtful += (gap <= 0) | (gap * gap < screen.distances[stamp] ** 2 * train.norms[j])
-    latest = screen.history[now]
-    for i in range(n):
-        latest[i] = residual[i]
-    for k in range(doubtful):
-        screen.stamps[screen.found[k]] = now
+        doubtful += not bound <= level * screen.bars[j]  # NaN too
     return doubtful
 
 
@@ -197,10 +206,12 @@ def _gradients_from_residual(
     train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int, level: float
 ) -> int:
     residual = train.residual
-    find_residual(train, columns, theta, count, 0, len(residual))
+    find_residual(train, columns, theta, count, variable(0), len(residual))
     doubtful = columns_in_doubt(train, screen, residual, train.weights, level)
     for i in range(len(residual)):
         residual[i] *= train.weights[i]
+    if len(train.coarse.values) and level > 0:
+        doubtful = _narrow_down(train, screen, residual, doubtful, level)
     correlate(train, residual, screen.found, doubtful, train.scratch)
     for k in range(doubtful):
         screen.gradients[screen.found[k]] = train.scratch[k]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import inlined, kernel, subkernel
 from pyglmsens.solvers import blas
+from pyglmsens.solvers.coarse import Coarse
 
 GRADIENT_SLACK = 1e-13  # gradients are in unit scale, and known to about this
 
@@ -40,6 +41,7 @@ class TrainingSet(NamedTuple):
     gram: Floats  # raw products of all columns, or no rows if they are computed on demand
     gram_weight: float  # turns those into weighted means
     surplus: Floats  # (p + 1, any): weighted held-out rows that the Gram matrix includes, and that must come off
+    coarse: Coarse  # of the data, if gradients must come from the residual; else no rows
     residual: Floats  # scratch, as long as a column
     scratch: Floats  # one value per column
 
