@@ -22,7 +22,7 @@ class Screen(NamedTuple):
     """
 
     bars: Floats  # the penalty factor of each such column; Inf for all others
-    gradients: Floats  # exact for the columns that the last search returned
+    gradients: Floats  # exact for the columns that the last search returned; those inside keep their last
     stamps: Ints  # FORGOTTEN if the size of that entry is no bound for the gradient at the earlier residual
     found: Ints  # the columns that the last search returned
     earlier: Floats
@@ -99,7 +99,8 @@ def _doubt_held_out(train: TrainingSet, screen: Screen, mean: float, level: floa
     distance = math.sqrt(square)
     for j in range(p):
         centred = screen.dense[j] * train.gram_weight - screen.held_parts[j] - train.means[j] * mean
-        screen.gradients[j] = abs(centred * train.factors[j]) + distance * screen.lengths[j]
+        bound = abs(centred * train.factors[j]) + distance * screen.lengths[j]
+        screen.gradients[j] = bound if screen.bars[j] < math.inf else screen.gradients[j]
     return _list_doubtful(screen, p, level)
 
 
@@ -176,7 +177,7 @@ def columns_in_doubt(train: TrainingSet, screen: Screen, residual: Floats, weigh
         is_outside = screen.bars[j] < math.inf
         bound = abs(screen.gradients[j] * ratio) + distance * screen.lengths[j]
         bound = math.inf if screen.stamps[j] == FORGOTTEN else bound
-        screen.gradients[j] = bound if is_outside else 0.0
+        screen.gradients[j] = bound if is_outside else screen.gradients[j]
         screen.stamps[j] = _KNOWN if is_outside else FORGOTTEN
     return _list_doubtful(screen, p, level)
 
