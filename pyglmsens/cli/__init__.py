@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help stays quick."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -43,4 +44,5 @@ def _overview(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # loading the libraries makes many objects and little garbage
     app(prog_name="pyglmsens")
