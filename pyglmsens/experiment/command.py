@@ -56,8 +56,6 @@ class Command:
     >>> import sys
     >>> import pyglmsens as gs
     >>> square = gs.Command([sys.executable, "-c", "print('area'); print({{side}} ** 2)"])
-    >>> square({"side": 3})
-    {'area': 9.0}
     >>> gs.run(square, gs.sample({"side": [1, 2, 3]}, 3, seed=1), "runs.csv", timeout=60).area.tolist()
     [1.0, 4.0, 9.0]
     """
@@ -84,7 +82,25 @@ class Command:
         return f"Command({shlex.join(self._line.words)!r})"
 
     def __call__(self, row: pd.Series | Mapping[str, object]) -> object:
-        """Try one run, in a folder that is then removed. Return its outputs, or raise with the reason."""
+        """Try one run, in a folder that is then removed. If it fails, an error gives the reason.
+
+        Parameters
+        ----------
+        row : Series or mapping
+            A value for each placeholder.
+
+        Returns
+        -------
+        dict or number
+            The outputs, as the program wrote them.
+
+        Examples
+        --------
+        >>> import sys
+        >>> import pyglmsens as gs
+        >>> gs.Command([sys.executable, "-c", "print('area'); print({{side}} ** 2)"])({"side": 3})
+        {'area': 9.0}
+        """
         row = pd.Series(row, dtype=object, name=getattr(row, "name", None) or 1)
         self.check(row.to_frame().T)
         with tempfile.TemporaryDirectory() as scratch:

@@ -9,8 +9,8 @@ from scipy import stats
 
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.words import suggestion
-from pyglmsens.experiment.design import SWITCHES
 from pyglmsens.experiment.marginals import Description, Frozen, Level, uniform
+from pyglmsens.problem.columns import SWITCHES
 from pyglmsens.tables.numbers import read_number
 
 

@@ -81,7 +81,8 @@ def sample(
         shares = _unit_cube(method, n, len(space.names), seed)
         design = space.values(_correlated(space, shares, is_latin=method.startswith("lhs")))
     elif method == "lhs":
-        design = _extended(space, as_design(extend), n, seed)
+        text = [name for name, marginal in space.marginals.items() if marginal.is_text]
+        design = _extended(space, as_design(extend, text=text), n, seed)
     else:
         raise InputError(
             f"{option('extend')} fills the gaps of any design as a Latin hypercube, so leave out {option('method')}. "
@@ -155,7 +156,10 @@ def _shares_of(column: pd.Series, marginal: Marginal) -> Floats:
     if not is_possible.all():
         position = int(is_possible.argmin())
         where = cell(f"In the design to extend, '{column.name}'", column.index, position)
-        raise InputError(f"{where} is {column.iloc[position]}, which its distribution never gives. Widen that.")
+        value = column.iloc[position]
+        if pd.isna(value):
+            raise InputError(f"{where} is empty. Fill it in or leave that row out.")
+        raise InputError(f"{where} is {value}, which its distribution never gives. Correct the one or the other.")
     shares = distribution.cdf(numbers)
     if marginal.is_discrete:
         first = stats.rankdata(numbers, "min")

@@ -19,7 +19,7 @@ from pyglmsens.experiment.copula import mixing_matrix
 from pyglmsens.experiment.distributions import parse_distribution, parse_value
 from pyglmsens.experiment.marginals import Description, Level, Marginal, marginal_of
 from pyglmsens.problem.columns import as_numbers, cell
-from pyglmsens.tables.files import read_table
+from pyglmsens.tables.files import read_without_options
 from pyglmsens.tables.names import find_columns
 from pyglmsens.tables.provenance import provenance_of
 
@@ -140,12 +140,44 @@ class InputSpace:
         return scores
 
     def values(self, shares: Floats) -> pd.DataFrame:
-        """Map points of the unit cube through each input's quantile function."""
+        """Map points of the unit cube through each input's quantile function. This adds no correlation.
+
+        Parameters
+        ----------
+        shares : (runs, inputs) array
+            Numbers from 0 to 1.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import numpy as np, pyglmsens as gs
+        >>> gs.InputSpace({"a": (10, 20)}).values(np.array([[0.25], [0.5]])).a.tolist()
+        [12.5, 15.0]
+        """
         pairs = zip(self.names, shares.T, strict=True)
         return pd.DataFrame({name: self.marginals[name].values(column) for name, column in pairs})
 
     def among(self, names: Iterable[str]) -> "InputSpace":
-        """Return the joint distribution of some of the inputs."""
+        """Return the joint distribution of some of the inputs.
+
+        Parameters
+        ----------
+        names : list of str
+
+        Returns
+        -------
+        InputSpace
+            With their distributions and correlations.
+
+        Examples
+        --------
+        >>> import pyglmsens as gs
+        >>> gs.InputSpace({"a": (0, 1), "b": (0, 1), "c": (0, 1)}).among(["c", "a"]).names
+        ['c', 'a']
+        """
         names = list(names)
         if missing := [f"'{name}'" for name in names if name not in self.marginals]:
             raise InputError(f"There is no distribution for {listed(missing)}. Describe every input of the fit.")
@@ -266,7 +298,7 @@ def read_inputs(
     radius        uniform        2  1.02  2.98
     wall    brick, timber
     """
-    table = read_table(path, as_text=True)
+    table = read_without_options(path, as_text=True)
     columns = find_columns(["name", "distribution", "parameters"], table, "describe the inputs")
     nominal_column = next((column for column in table if column.casefold().startswith("nominal")), None)
     marginals: dict[str, Marginal] = {}
@@ -291,7 +323,7 @@ def read_inputs(
 def _read_matrix(path: FilePath | None) -> pd.DataFrame | None:
     if path is None:
         return None
-    table = read_table(path)
+    table = read_without_options(path)
     has_row_names = table.shape[1] == len(table) + 1
     labels = table.pop(table.columns[0]).astype(str) if has_row_names else table.columns
     if table.shape[0] != table.shape[1]:

@@ -1,6 +1,7 @@
 """From a user's table to a matrix of numbers: names, text columns and bad cells."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from pyglmsens.base.limits import require_room
 from pyglmsens.base.words import collation_key, counted, listed
 
 INTERCEPT = "(Intercept)"
+SWITCHES = {"true": True, "false": False}
 _TEXT_KINDS = "OU"  # of dtypes that may hold text; Arrow's strings are "U"
 _FEW_LEVELS = 10  # never too many, however few the rows
 _MOSTLY_FLAGS = 0.9
@@ -74,7 +76,7 @@ def _levels(column: pd.Series, name: str) -> tuple[str, ...]:
             f"Column '{name}' is text with {len(levels)} different values in {len(cells)} rows, such as "
             f"{levels[0]!r}. If these are numbers, write them plainly; if they are labels, leave the column out."
         )
-    is_flag = cells.astype(str).str.casefold().isin(["true", "false"]).to_numpy()
+    is_flag = cells.astype(str).str.casefold().isin(SWITCHES).to_numpy()
     if _MOSTLY_FLAGS <= is_flag.mean() < 1:
         where = cell(f"Column '{name}'", cells.index, int(is_flag.argmin()))
         raise InputError(f"{where} holds {cells.iloc[is_flag.argmin()]!r} among TRUE and FALSE. Correct the cell.")
@@ -90,10 +92,30 @@ def _levels(column: pd.Series, name: str) -> tuple[str, ...]:
     return levels
 
 
+def _meaning(label: str) -> str | float:
+    """Return what a switch or a number is however a program spells it: TRUE or True, 2 or 2.0."""
+    if label.casefold() in SWITCHES:
+        return label.casefold()
+    try:
+        return float(label)
+    except ValueError:
+        return label
+
+
+def level_positions(values: Iterable[object], levels: tuple[str, ...]) -> Ints:
+    """Return each value's position in ``levels``, or -1."""
+    labels = [str(value) for value in values]
+    positions: Ints = pd.Index(levels).get_indexer(labels)
+    by_meaning = {_meaning(level): position for position, level in enumerate(levels)}
+    for row in np.flatnonzero(positions < 0):
+        positions[row] = by_meaning.get(_meaning(labels[row]), -1)
+    return positions
+
+
 def _indicators(column: pd.Series, name: str, levels: tuple[str, ...], n_columns: int) -> Floats:
     """Return an indicator for each of the last ``n_columns`` levels."""
     require_finite(np.where(column.isna(), np.nan, 0.0), name, column.index)
-    codes = pd.Index(levels).get_indexer([str(value) for value in column])
+    codes = level_positions(column, levels)
     if (codes < 0).any():
         position = int(codes.argmin())
         raise InputError(
@@ -208,6 +230,8 @@ class Inputs:
         if position in self.levels:
             columns = self.columns(position)
             return _indicators(column, name, self.levels[position], columns.stop - columns.start)
+        if column.dtype.kind in _TEXT_KINDS:  # a file holds a switch as words
+            column = column.astype(object).map(lambda value: SWITCHES.get(str(value).casefold(), value))
         return as_numbers(column, name)
 
 

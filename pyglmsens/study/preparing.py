@@ -13,7 +13,7 @@ from pyglmsens.problem.preparation import prepared
 from pyglmsens.problem.problem import Problem, check_problem
 from pyglmsens.surrogate.listing import TermOptions, list_terms
 from pyglmsens.surrogate.terms import Terms
-from pyglmsens.tables.files import read_table
+from pyglmsens.tables.files import read_without_options
 from pyglmsens.tables.names import Names, find_columns, find_names
 from pyglmsens.tables.runs import Runs
 
@@ -39,7 +39,7 @@ class Prepared:
 def _nominal_values(nominal: Any, problem: Problem) -> Any:
     """Read nominal values from a file of inputs, or one with only names and nominal values, or an InputSpace."""
     if isinstance(nominal, str | PathLike):
-        table = read_table(nominal)
+        table = read_without_options(nominal)
         if "distribution" not in table.columns.str.casefold():
             name, value = find_columns(["name", "nominal"], table, "give nominal values")
             return pd.Series(as_numbers(table[value], "nominal"), table[name].astype(str)).filter(problem.inputs.names)

@@ -12,14 +12,14 @@ from pyglmsens.base.errors import InputError
 from pyglmsens.base.words import listed
 from pyglmsens.problem.columns import as_numbers
 from pyglmsens.surrogate.terms import Terms
-from pyglmsens.tables.files import read_table
+from pyglmsens.tables.files import read_without_options
 from pyglmsens.tables.names import find_columns
 
 
 def reference_estimates(reference: Any, terms: Terms) -> Floats:
     """Return an estimate for each term from values by name, a table, a study or a file. Terms it omits are 0."""
     if isinstance(reference, str | PathLike):
-        table = read_table(reference)
+        table = read_without_options(reference)
         [estimate] = find_columns("estimate", table, "give the reference's values")
         others = [name for name in table.columns if name != estimate]
         [term] = [name for name in others if name.casefold() == "term"] or others[:1] or [estimate]

@@ -15,7 +15,7 @@ from pyglmsens.tables.export import unguarded
 from pyglmsens.tables.journal import SECONDS
 from pyglmsens.tables.layout import Row
 from pyglmsens.tables.numbers import decimal_mark, read_column
-from pyglmsens.tables.provenance import Reading
+from pyglmsens.tables.provenance import NeedsOptionError, Reading
 
 SUMMARY_LABEL = re.compile(r"(grand )?(totals?|sums?|means?|averages?|avg|std|st\.? ?dev|median):?", re.IGNORECASE)
 _MOST_SUMMARY_ROWS = 6
@@ -72,9 +72,9 @@ def named_table(values: dict[int, Any], names: list[str], lines: Any) -> pd.Data
 
 def _check_row(row: Row, width: int, sep: str | None) -> None:
     if any(row.cells[width:]):
-        raise InputError(
-            f"Line {row.line} has more values than the header has names ({width}). Mend one of them, or set "
-            f"{option('sep')} or {option('header_line')}."
+        raise NeedsOptionError(
+            f"Line {row.line} has more values than the header has names ({width}).",
+            f"Mend one of them, or set {option('sep')} or {option('header_line')}.",
         )
     if sep == " ":
         if len(row.cells) < width:

@@ -19,7 +19,7 @@ from pyglmsens.base.words import suggestion
 from pyglmsens.tables import layout
 from pyglmsens.tables.cells import table_from_rows, table_from_text
 from pyglmsens.tables.plain import plain_table
-from pyglmsens.tables.provenance import Reading, from_files, provenance_of
+from pyglmsens.tables.provenance import NeedsOptionError, Reading, from_files, provenance_of
 
 _PARQUET_START = b"PAR1"
 _ZIP_START = b"PK\x03\x04"
@@ -92,10 +92,21 @@ def read_file(path: FilePath, reading: Reading, *, as_text: bool = False) -> pd.
     except csv.Error as error:
         raise InputError(f"{path.name}: {error}") from error
     except InputError as error:
-        raise type(error)(f"{path.name}: {error}") from error
+        raise type(error)(f"{path.name}: {error.args[0]}", *error.args[1:]) from error
     if table.empty:
         raise InputError(f"{path.name} has no rows of data.")
     return from_files(table, [str(path.resolve())], reading)
+
+
+def read_without_options(path: FilePath, *, as_text: bool = False) -> pd.DataFrame:
+    """Read a design, a list of inputs or the like, for which no command or function takes the options of reading."""
+    try:
+        return read_file(path, Reading(), as_text=as_text)
+    except NeedsOptionError as error:
+        finding, _ = error.args
+        raise InputError(
+            f"{finding} Save it as plain CSV: names on line 1, commas between cells, and numbers such as 1234.5."
+        ) from error
 
 
 def _from_bytes(content: bytes, reading: Reading, as_text: bool) -> pd.DataFrame:
@@ -126,7 +137,7 @@ def _decoded(content: bytes, encoding: str | None) -> str:
     except (LookupError, UnicodeError) as error:
         raise InputError(f"Cannot read it as {encoding}: {error}. Correct {option('encoding')}.") from error
     if text is None or "\0" in text.rstrip("\0"):
-        raise InputError(f"This is not a text table. Save it as CSV or xlsx, or give {option('encoding')}.")
+        raise NeedsOptionError("This is not a text table.", f"Save it as CSV or xlsx, or give {option('encoding')}.")
     return text
 
 
@@ -171,8 +182,9 @@ def _sheet_cells(content: bytes, name: str | None) -> list[list[object]]:
     if name is None:
         filled = [title for title, cells in sheets.items() if not cells.empty]
         if len(filled) != 1:
-            raise InputError(
-                f"There are {len(filled)} sheets with content. Name one of {', '.join(filled)} with {option('sheet')}."
+            raise NeedsOptionError(
+                f"There are {len(filled)} sheets with content.",
+                f"Name one of {', '.join(filled)} with {option('sheet')}.",
             )
         name = filled[0]
     if name not in sheets:

@@ -6,9 +6,13 @@ line that a crash cut short is known by its lack.
 
 import pandas as pd
 
+from pyglmsens.base.words import collation_key
+from pyglmsens.problem.columns import is_text
+
 RUN = "run"
 ERROR = "run_error"
 SECONDS = "run_seconds"
+MOST_MIXED_LEVELS = 10  # such as 1, 2 and auto; an input with more is numbers with a mistake among them
 
 
 def split_journal(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]] | None:
@@ -22,4 +26,17 @@ def split_journal(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]] | None:
     whole = whole.sort_values(RUN, kind="stable")
     if whole[RUN].is_unique:
         whole = whole.set_axis(pd.Index(whole[RUN], name=RUN))
-    return whole, inputs
+    mixed = [name for name in inputs if _has_mixed_levels(whole[name])]
+    return whole.assign(**{name: _as_levels(whole[name]) for name in mixed}), inputs
+
+
+def _has_mixed_levels(column: pd.Series) -> bool:
+    """The simulator took these values, so a word among a few numbers is a setting and no mistake."""
+    if column.dtype.kind != "O" or is_text(column) or column.nunique() > MOST_MIXED_LEVELS:
+        return False
+    return bool(pd.to_numeric(column.dropna().astype(object), errors="coerce").isna().any())
+
+
+def _as_levels(column: pd.Series) -> pd.Categorical:
+    labels = column.map(lambda value: value if isinstance(value, str) else f"{value:.15g}", na_action="ignore")
+    return pd.Categorical(labels, sorted(labels.dropna().unique(), key=collation_key))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pyglmsens.base.errors import InputError
 from pyglmsens.base.notes import option
 from pyglmsens.tables.numbers import MISSING, is_number
+from pyglmsens.tables.provenance import NeedsOptionError
 
 _SAMPLE = 100  # rows that show the layout
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark, so ties go to the others
@@ -19,7 +20,7 @@ _WIDE_GAP = re.compile(r"\s{2,}|\t")
 _NETLOGO_FIRST_NAME = "[run number]"
 
 
-class NoHeaderError(InputError):
+class NoHeaderError(NeedsOptionError):
     """A table starts with numbers where its names should be."""
 
 
@@ -186,8 +187,9 @@ def locate(sheet: Sheet, header_line: int | None, of_numbers: bool) -> tuple[lis
     header = _header(sheet, header_line)
     if header is None:
         raise NoHeaderError(
-            f"No line of column names was found above the numbers. Pass {option('header_line', 0)} to call the columns "
-            f"V1, V2, ..., or give {option('header_line')} the number of the line with their names."
+            "No line of column names was found above the numbers.",
+            f"Pass {option('header_line', 0)} to call the columns V1, V2, ..., or give {option('header_line')} the "
+            "number of the line with their names.",
         )
     names = header.cells
     widths = {len(names), sheet.width}

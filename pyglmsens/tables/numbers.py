@@ -9,9 +9,9 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from pyglmsens.base.errors import InputError
 from pyglmsens.base.notes import option
 from pyglmsens.tables.export import unguarded
+from pyglmsens.tables.provenance import NeedsOptionError
 
 MISSING = frozenset(("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "NULL", "null", "<NA>"))
 _NOT_FINITE = re.compile(r"([+-]?(?:inf|infinity|nan))(?:\(\w*\))?", re.IGNORECASE | re.ASCII)  # MSVC prints -nan(ind)
@@ -55,9 +55,10 @@ def decimal_mark(columns: Sequence[Sequence[str]], lines: Sequence[int], doubt_p
     for mark in ",." if doubt_points or has_comma else ",":
         for found in filter(None, map(_READS_EITHER_WAY[mark].search, texts)):
             line = lines[found.string.count("\n", 0, found.start())]
-            raise InputError(
+            raise NeedsOptionError(
                 f"Line {line} holds '{found[0]}', and the file does not show whether that mark is a decimal one or "
-                f"separates thousands. Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}."
+                "separates thousands.",
+                f"Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}.",
             )
     return "."
 

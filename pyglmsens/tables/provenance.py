@@ -6,6 +6,15 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from pyglmsens.base.errors import InputError
+
+
+class NeedsOptionError(InputError):
+    """A file leaves open something that an option of :func:`read_table` settles. It is made of a finding and a cure."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
 
 @dataclass(frozen=True)
 class Reading:

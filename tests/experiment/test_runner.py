@@ -301,3 +301,20 @@ def test_a_simulator_that_cannot_leave_this_process_is_refused(tmp_path):
     lock = threading.Lock()
     with pytest.raises(gs.InputError, match="n_jobs=1"):
         gs.run(lambda row: lock.locked(), DESIGN, tmp_path / "runs.csv", n_jobs=2)
+
+
+@pytest.mark.parametrize("spelling", [str, str.upper])
+@pytest.mark.parametrize("source", ["file", "table"])
+def test_switches_and_mixed_levels_reach_shares_and_predictions(tmp_path, source, spelling):
+    inputs = {"shaded": [False, True], "mesh": ["1", "2", "auto"]}
+    design = gs.sample(inputs, 30, seed=1)
+    path = tmp_path / "runs.csv"
+    runs = gs.run(lambda row: 2.0 * row.shaded + 3.0 * (row.mesh == "2"), design, path, n_jobs=1)
+    path.write_text(path.read_text().replace("True", spelling("True")).replace("False", spelling("False")))
+    study = gs.analyze(path if source == "file" else runs, "y", degree=1, n_boot=0, seed=1)
+    # The variances are 4 / 4 and 9 * 2 / 9.
+    assert study.sobol(inputs).total.to_dict() == pytest.approx({"shaded": 1 / 3, "mesh": 2 / 3}, abs=0.01)
+    new = tmp_path / "new.csv"
+    new.write_text("shaded,mesh\nTRUE,1\nFALSE,2\nTRUE,auto\n")
+    assert study.predict(gs.read_table(new)) == pytest.approx([2, 3, 2], abs=1e-5)
+    assert study.predict(pd.DataFrame({"shaded": [True], "mesh": [2]})) == pytest.approx([5], abs=1e-5)

@@ -287,3 +287,27 @@ def test_the_command_extends_a_file_and_keeps_its_lines(tmp_path, monkeypatch):
     assert "which makes 24" in CliRunner().invoke(app, [*command, "--extend", "design.csv", "--overwrite"]).stderr
     assert (tmp_path / "design.csv").read_text().startswith(before)
     assert pd.read_csv("design.csv").mesh.value_counts().to_dict() == {"1": 8, "2": 8, "auto": 8}
+
+
+def test_levels_that_look_like_numbers_are_extended_as_written(tmp_path):
+    inputs = {"glazing": ["10%", "20%"], "part": ["007", "008"], "mesh": ["1", "2", "auto"], "u": (0, 1)}
+    path = gs.write_table(gs.sample(inputs, 6, seed=1), tmp_path / "design.csv")
+    longer = gs.sample(inputs, 6, extend=path, seed=1)
+    for name in ("glazing", "part", "mesh"):
+        assert sorted(set(longer[name])) == inputs[name]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n0.5,0.5\n,0.25\n", "'a', line 3 is empty"),
+        ("a,b\n0.5,0.5\n0.1,0.2\n0.25,#DIV/0!\n", "'b', line 4 holds '#DIV/0!'"),
+        ("a;b\n1,234;2,345\n", r"separates thousands\. Save it as plain CSV"),
+        ("0.5,0.5\n0.1,0.2\n", r"above the numbers\. Save it as plain CSV"),
+    ],
+)
+def test_a_faulty_design_gets_advice_that_can_be_followed(tmp_path, text, message):
+    path = tmp_path / "design.csv"
+    path.write_text(text)
+    with pytest.raises(gs.InputError, match=message):
+        gs.sample({"a": (0, 1), "b": (0, 1)}, 2, extend=path)

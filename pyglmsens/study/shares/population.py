@@ -11,7 +11,7 @@ import pandas as pd
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.errors import InputError, warn
 from pyglmsens.base.words import listed
-from pyglmsens.problem.columns import Inputs
+from pyglmsens.problem.columns import Inputs, level_positions
 from pyglmsens.problem.problem import Problem
 from pyglmsens.study.effects import spread_rows
 from pyglmsens.study.shares import lattice
@@ -146,12 +146,14 @@ class Population:
             if values.dtype == object:
                 raise InputError(f"'{name}' is a number in the runs, but its distribution has text. Give it numbers.")
             return values.astype(np.float64)[:, None]
-        labels = values.astype(str)
-        if len(unseen := np.setdiff1d(labels, levels)):
+        labels, places = np.unique(values.astype(str), return_inverse=True)
+        positions = level_positions(labels, levels)
+        if len(unseen := labels[positions < 0]):
             raise InputError(
                 f"The distribution of '{name}' has {listed(unseen, 3)}, which no run had. Keep to: {listed(levels)}."
             )
-        return (labels[:, None] == np.array(self.inputs.indicated_levels(position))).astype(np.float64)
+        indicated = level_positions(self.inputs.indicated_levels(position), levels)
+        return (positions[places, None] == indicated).astype(np.float64)
 
     def draws(self, positions: list[int], n: int, seed: int) -> Iterator[Floats]:
         """Yield ``n`` encoded rows in batches, with these inputs drawn together. The rest are those of random runs."""
