@@ -105,7 +105,8 @@ class FamilyFit:
         if exact or (has_small_factor and not family.follows_r_steps):
             return new_newton(train, rows, options.alpha)
         is_bounded = family.has_classes and options.type_logistic == "modified.Newton"
-        return new_sweeps(train, len(rows.eta), bounded=is_bounded, shiftable=family.only_differences_matter)
+        is_shiftable = family.only_differences_matter
+        return new_sweeps(train, self._sub.held_out, len(rows.eta), bounded=is_bounded, shiftable=is_shiftable)
 
     def _response_variances(self) -> Floats:
         y = self._design.y

@@ -1,7 +1,8 @@
 """One round of descent in glmnet's order, when a column's coefficients for all responses are penalised as one.
 
 Every row and response is given the same curvature, so the columns' products never change. While the candidates are
-few beside the rows, sweeps update their gradients through those products. After that they update the residuals.
+few beside the rows, sweeps update their gradients through those products, four columns at a time. After that they
+update the residuals.
 """
 
 import math
@@ -11,12 +12,15 @@ import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import inlined, subkernel
-from pyglmsens.solvers import blas, memory
-from pyglmsens.solvers.model import Model, activate, active_or_intercept, add_move, may_go_on, slack
+from pyglmsens.solvers import lanes, memory
+from pyglmsens.solvers.memory import LANES, unsigned, variable
+from pyglmsens.solvers.model import Model, activate, active_or_intercept, add_moves, may_go_on, slack
 from pyglmsens.solvers.rules import NO_CURVATURE, Rules
-from pyglmsens.solvers.training import TrainingSet, add_column, correlate, gradient_of, products
+from pyglmsens.solvers.tiles import COLUMNS_TOGETHER, correlate_each, fill_products
+from pyglmsens.solvers.training import TrainingSet, add_column, gradient_of
 
 _LARGEST_BLOCK = 3000
+_PENDING = 4  # columns whose changes are taken in together
 _BISECTIONS = 60
 _SOFTMAX_BOUND = 2.0  # the softmax's Hessian is at most this many times its largest diagonal entry
 _LEAST_BOUND = 1e-6  # R gives up below this
@@ -34,6 +38,9 @@ class Groups(NamedTuple):
     residuals: Floats  # responses by rows, when there is no room in the block
     shifts: Floats  # by response: the multiple of the weights that sparse updates have yet to add to the residual
     proposal: Floats  # scratch, by response
+    pending: Ints  # the places of columns that have moved since the gradients were brought up to date ...
+    changes: Floats  # ... and by how much: responses by those
+    weighted: Floats  # scratch, for ``fill_products``
     tally: memory.Tally
 
 
@@ -50,6 +57,9 @@ def new_groups(train: TrainingSet, responses: int, *, is_exact: bool) -> Groups:
         residuals=memory.vectors(responses, n),
         shifts=np.zeros(responses),
         proposal=np.empty(responses),
+        pending=np.zeros(_PENDING, np.uint64),
+        changes=np.zeros((responses, _PENDING)),
+        weighted=memory.matrix(min(room, COLUMNS_TOGETHER), n),
         tally=memory.new_tally(_TALLY),
     )
 
@@ -63,17 +73,23 @@ def _clipped_length(pulls: Floats, shrink: float, lower: float, upper: float) ->
 
 
 @inlined
-def _group_step(pulls: Floats, norm: float, l1: float, l2: float, lower: float, upper: float) -> None:
-    """Replace the gradients at 0 by the minimiser under a penalty on its length, within the limits."""
+def _shrinkage(squares: float, norm: float, l1: float, l2: float) -> float:
+    """Return the minimiser under a penalty on its length, as a multiple of gradients at 0 with this sum of squares."""
+    length = math.sqrt(squares)
+    return (length - l1) / (length * (norm + l2)) if length > l1 else 0.0
+
+
+@subkernel
+def _limited_shrinkage(pulls: Floats, norm: float, l1: float, l2: float, lower: float, upper: float) -> float:
+    """Return the multiple of the gradients at 0 that, once clipped to the limits, is the minimiser within them."""
     squares = 0.0
-    for c in range(len(pulls)):
-        if (pulls[c] < 0 and lower == 0) or (pulls[c] > 0 and upper == 0):
-            pulls[c] = 0.0
-        squares += pulls[c] ** 2
-    shrink = max(1 - l1 / math.sqrt(squares), 0.0) / (norm + l2) if squares else 0.0
+    for pull in pulls:
+        is_blocked = (pull < 0 and lower == 0) or (pull > 0 and upper == 0)
+        squares += 0.0 if is_blocked else pull**2
+    shrink = _shrinkage(squares, norm, l1, l2)
     is_clipped = False
-    for c in range(len(pulls)):
-        is_clipped |= not lower <= pulls[c] * shrink <= upper
+    for pull in pulls:
+        is_clipped |= (lower < 0 and pull * shrink < lower) or 0 < upper < pull * shrink
     if is_clipped and l1:
         low = 0.0
         high = shrink
@@ -83,105 +99,154 @@ def _group_step(pulls: Floats, norm: float, l1: float, l2: float, lower: float, 
                 low = shrink
             else:
                 high = shrink
-    for c in range(len(pulls)):
-        pulls[c] = max(lower, min(upper, pulls[c] * shrink))
+    return shrink
 
 
-@subkernel
+@inlined
+def _gradient_in_block(state: Groups, c: int, j: int) -> float:
+    """Return a candidate's gradient for one response, allowing for the pending changes."""
+    place = unsigned(state.place[j])
+    owed = 0.0
+    for k in range(_PENDING):
+        owed += state.block[state.pending[k], place] * state.changes[c, k]
+    return state.gradients[c, place] - owed
+
+
+@inlined
+def _take_in_pending(state: Groups) -> None:
+    """Bring the block's gradients up to date, reading each pending column's products once for all responses."""
+    pending = (state.pending[0], state.pending[1], state.pending[2], state.pending[3])
+    changes = state.changes
+    for i in range(0, state.tally.placed, LANES):
+        rows = (
+            lanes.load(state.block, (pending[0], i)),
+            lanes.load(state.block, (pending[1], i)),
+            lanes.load(state.block, (pending[2], i)),
+            lanes.load(state.block, (pending[3], i)),
+        )
+        for response in range(len(changes)):
+            gradients = lanes.load(state.gradients, (response, i))
+            for k in range(_PENDING):
+                gradients -= changes[response, k] * rows[k]
+            lanes.store(state.gradients, (response, i), gradients)
+    for response in range(len(changes)):
+        for k in range(_PENDING):
+            changes[response, k] = 0.0
+
+
+@inlined
 def _sweep(train: TrainingSet, model: Model, state: Groups, columns: Ints, count: int, l1: float, l2: float) -> float:
     """Step each of ``columns`` in turn, and return the largest squared step of any one coefficient."""
     theta = model.theta
     proposal = state.proposal
-    tally = state.tally
+    in_block = state.tally.in_block
     responses = len(theta)
     model.tally.passes += 1 if state.is_exact else responses  # as R counts them
     largest = 0.0
+    waiting = 0
     for visit in range(count):
-        j = columns[visit]
+        j = unsigned(columns[visit])
         norm = train.norms[j]
         factor = model.penalty.factors[j]
         squares = 0.0
         for c in range(responses):
-            if tally.in_block:
-                slope = state.gradients[c, state.place[j]]
+            if in_block:
+                slope = _gradient_in_block(state, c, j)
             else:
-                slope = gradient_of(train, j, state.residuals[c], state.shifts[c])
+                slope = gradient_of(train, columns[visit], state.residuals[c], state.shifts[c])
             proposal[c] = slope + norm * theta[c, j]
             squares += proposal[c] ** 2
         # An alias of an active column sits exactly on its threshold, and rounding must not let it in.
         if not model.is_active[j] and squares <= (l1 * factor + slack(train, model, j)) ** 2:
             continue
-        _group_step(proposal, norm, l1 * factor, l2 * factor, model.penalty.lower[j], model.penalty.upper[j])
+        lower = model.penalty.lower[j]
+        upper = model.penalty.upper[j]
+        if lower == -math.inf and upper == math.inf:
+            shrink = _shrinkage(squares, norm, l1 * factor, l2 * factor)
+        else:
+            shrink = _limited_shrinkage(proposal, norm, l1 * factor, l2 * factor, lower, upper)
+        moved = 0.0
         for c in range(responses):
-            change = proposal[c] - theta[c, j]
-            if change == 0:
-                continue
-            activate(model, j)
-            theta[c, j] = proposal[c]
-            largest = max(largest, norm * change * change)
-            if tally.in_block:
-                blas.add(state.block[state.place[j]], -change, state.gradients[c], tally.placed)
-            else:
-                state.shifts[c] += add_column(train, j, -change, state.residuals[c])
+            new = lanes.larger(lower, lanes.smaller(upper, proposal[c] * shrink))
+            change = new - theta[c, j]
+            theta[c, j] = new
+            moved = lanes.larger(moved, abs(change))
+            if in_block:
+                state.changes[c, waiting] = change
+            elif change:
+                state.shifts[c] += add_column(train, columns[visit], -change, state.residuals[c])
+        if moved == 0:
+            continue
+        activate(model, columns[visit])
+        largest = lanes.larger(largest, norm * moved * moved)
+        if in_block:
+            state.pending[waiting] = state.place[j]
+            waiting = (waiting + 1) % _PENDING
+            if waiting == 0:
+                _take_in_pending(state)
+    if waiting:
+        _take_in_pending(state)
     return largest
 
 
-@subkernel
+@inlined
 def _place_candidates(train: TrainingSet, model: Model, state: Groups) -> None:
     tally = state.tally
     tally.in_block = model.tally.candidates <= len(state.block)
-    if not tally.in_block:
+    if not tally.in_block or tally.placed == model.tally.candidates:
         return
+    known = tally.placed
     for visit in range(model.tally.candidates):
         j = model.candidates[visit]
-        if state.place[j] >= 0:
-            continue
-        k = state.place[j] = tally.placed
-        state.column[k] = j
-        tally.placed += 1
-        products(train, j, state.column, k + 1, state.block[k])
-        for other in range(k):
-            state.block[other, k] = state.block[k, other]
+        if state.place[j] < 0:
+            state.place[j] = tally.placed
+            state.column[tally.placed] = j
+            tally.placed += 1
+    fill_products(train, state.column, known, tally.placed, train.weights, state.weighted, state.block)
 
 
-@subkernel
+@inlined
 def _curvature_bound(model: Model) -> float:
-    weights = model.rows.weights
-    largest = 0.0
-    for c in range(len(model.theta)):
-        curvatures = model.rows.curvatures[c]
-        for i in range(len(weights)):
-            if curvatures[i] > largest * weights[i]:
-                largest = curvatures[i] / weights[i]
-    return _SOFTMAX_BOUND * largest
+    rows = model.rows
+    largest = lanes.zeros()
+    for i in range(0, len(rows.weights), LANES):
+        of_rows = lanes.zeros()
+        for c in range(len(model.theta)):
+            of_rows = lanes.larger(of_rows, lanes.load(rows.curvatures, (c, i)))
+        # A row without weight gives NaN, which is not larger.
+        largest = lanes.larger(largest, of_rows * lanes.reciprocal(lanes.load(rows.weights, i)))
+    bound = 0.0
+    for k in range(LANES):
+        bound = lanes.larger(bound, lanes.lane(largest, k))
+    return _SOFTMAX_BOUND * bound
 
 
-@subkernel
+@inlined
 def _start_quadratic(train: TrainingSet, model: Model, state: Groups, bound: float) -> None:
     """Find the residuals and gradients. The columns are centred, so each intercept needs only this one step."""
-    for c in range(len(model.theta)):
-        pulls = model.rows.pulls[c]
-        residual = state.residuals[c]
-        level = 0.0
-        if model.traits.has_intercept:
-            for i in range(len(pulls)):
-                level += pulls[i]
+    responses, n = state.residuals.shape
+    for c in range(responses):
+        sums = lanes.zeros()
+        for i in range(0, n, LANES):
+            sums += lanes.load(model.rows.pulls, (c, i))
+        level = lanes.total(sums) if model.traits.has_intercept else 0.0
         model.theta[c, -1] += level / bound
-        for i in range(len(pulls)):
-            residual[i] = (pulls[i] - level * train.weights[i]) / bound
+        for i in range(0, n, LANES):
+            centred = lanes.load(model.rows.pulls, (c, i)) - level * lanes.load(train.weights, i)
+            lanes.store(state.residuals, (c, i), centred * (1 / bound))
         state.shifts[c] = 0.0
-        if not state.tally.in_block:
-            continue
-        gradients = state.gradients[c]
-        placed = state.tally.placed
-        if state.is_exact or c < len(model.theta) - 1:
-            correlate(train, residual, state.column, placed, gradients)
-            continue
-        # The classes' gradients sum to 0, which spares the last one a pass over the data.
-        for place in range(placed):
-            gradients[place] = 0.0
-        for other in range(c):
-            blas.add(state.gradients[other], -1.0, gradients, placed)
+    if not state.tally.in_block:
+        return
+    placed = state.tally.placed
+    # The classes' gradients sum to 0, which spares the last one its products.
+    computed = responses if state.is_exact else responses - 1
+    correlate_each(train, state.residuals[:computed], state.column, placed, state.gradients)
+    if computed < responses:
+        for place in range(0, placed, LANES):
+            rest = lanes.zeros()
+            for c in range(computed):
+                rest -= lanes.load(state.gradients, (c, place))
+            lanes.store(state.gradients, (computed, place), rest)
 
 
 def improve(state: Groups, train: TrainingSet, model: Model, rules: Rules, l1: float, l2: float) -> float:
@@ -205,9 +270,9 @@ def improve(state: Groups, train: TrainingSet, model: Model, rules: Rules, l1: f
         if not is_quiet and not may_go_on(model, rules):
             return math.inf
         is_restless = not is_quiet
+    add_moves(train, model, variable(0), 1.0, model.rows.eta)
     moved = 0.0
     for c in range(len(model.theta)):
-        add_move(train, model, c, 1.0)
         for place in range(tally.active + 1):
             j = active_or_intercept(model, place)
             moved = max(moved, train.norms[j] * (model.theta[c, j] - model.anchor[c, j]) ** 2)

@@ -12,10 +12,12 @@ import numpy as np
 from pyglmsens.base.arrays import Bools, Floats, Ints
 from pyglmsens.families.kernels import Rows
 from pyglmsens.runtime.jit import inlined, subkernel
-from pyglmsens.solvers import memory
+from pyglmsens.solvers import lanes, memory
+from pyglmsens.solvers.memory import LANES, variable
 from pyglmsens.solvers.rules import OUT_OF_ITERATIONS, SOLVED, TOO_MANY_COLUMNS, Penalty, Rules
 from pyglmsens.solvers.screening import FORGOTTEN, Screen, columns_in_doubt
-from pyglmsens.solvers.training import GRADIENT_SLACK, TrainingSet, combine_stored, correlate
+from pyglmsens.solvers.tiles import combine_each, correlate_each
+from pyglmsens.solvers.training import GRADIENT_SLACK, TrainingSet
 
 _FEWEST_BOUNDED = 300  # with fewer columns outside, computing their gradients is cheaper than bounding them
 
@@ -57,6 +59,7 @@ class Model(NamedTuple):
     active: Ints  # in order of entry
     is_active: Bools
     listed: Ints  # scratch, for a list of columns
+    by_response: Floats  # scratch: a value for each response and listed column
     scaled_pulls: Floats  # scratch: all responses' pulls in one row, per unit of weight; and those weights
     tally: memory.Tally
     stop: Ints
@@ -82,6 +85,7 @@ def new_model(rows: Rows, traits: Traits, penalty: Penalty, stop: Ints) -> Model
         active=np.empty(size, np.int64),
         is_active=np.zeros(size, np.bool_),
         listed=np.empty(size, np.int64),
+        by_response=memory.matrix(responses, size),
         scaled_pulls=scaled_pulls,
         tally=memory.new_tally(_TALLY),
         stop=stop,
@@ -134,28 +138,32 @@ def drop_anchor(model: Model) -> None:
 
 
 @subkernel
-def add_move(train: TrainingSet, model: Model, c: int, times: float) -> None:
-    """Add to response c's linear predictor a multiple of its coefficients' move from the anchor."""
+def add_moves(train: TrainingSet, model: Model, first: int, times: float, etas: Floats) -> None:
+    """Add a multiple of the move from the anchor to linear predictors, which are those of responses from ``first``."""
     count = 0
-    level = 0.0
     for place in range(model.tally.active):
-        j = model.active[place]
-        slope = times * (model.theta[c, j] - model.anchor[c, j]) * train.factors[j]
-        model.listed[count] = j
-        train.scratch[count] = slope
-        level -= slope * train.means[j]
-        count += slope != 0
-    level += times * (model.theta[c, -1] - model.anchor[c, -1])
-    eta = model.rows.eta[c]
-    for i in range(len(eta)):
-        eta[i] += level
-    combine_stored(train, model.listed, train.scratch, count, 0, len(eta), eta)
+        j = model.listed[count] = model.active[place]
+        has_moved = False
+        for c in range(first, first + len(etas)):
+            has_moved |= model.theta[c, j] != model.anchor[c, j]
+        count += has_moved
+    for row in range(len(etas)):
+        theta = model.theta[first + row]
+        anchor = model.anchor[first + row]
+        level = times * (theta[-1] - anchor[-1])
+        for k in range(count):
+            j = model.listed[k]
+            slope = model.by_response[row, k] = times * (theta[j] - anchor[j]) * train.factors[j]
+            level -= slope * train.means[j]
+        for i in range(0, etas.shape[1], LANES):
+            lanes.store(etas, (row, i), lanes.load(etas, (row, i)) + level)
+    combine_each(train, model.listed, model.by_response, count, etas)
 
 
 @subkernel
 def halve_move(train: TrainingSet, model: Model) -> None:
+    add_moves(train, model, variable(0), -0.5, model.rows.eta)
     for c in range(len(model.theta)):
-        add_move(train, model, c, -0.5)
         for place in range(model.tally.active + 1):
             j = active_or_intercept(model, place)
             model.theta[c, j] = (model.theta[c, j] + model.anchor[c, j]) / 2
@@ -199,13 +207,13 @@ def _list_outside(train: TrainingSet, screen: Screen, model: Model, level: float
 def search_outside(train: TrainingSet, screen: Screen, model: Model, level: float) -> None:
     """Find the size of each gradient outside the candidates that may exceed the level."""
     count = model.tally.found = _list_outside(train, screen, model, level)
-    for c in range(len(model.theta)):
-        correlate(train, model.rows.pulls[c], screen.found, count, train.scratch)
-        for k in range(count):
-            j = screen.found[k]
-            size = abs(train.scratch[k])
-            so_far = screen.gradients[j] if c else 0.0
-            screen.gradients[j] = math.sqrt(so_far**2 + size**2) if model.traits.grouped else max(so_far, size)
+    correlate_each(train, model.rows.pulls, screen.found, count, model.by_response)
+    for k in range(count):
+        largest = squares = 0.0
+        for c in range(len(model.theta)):
+            largest = max(largest, abs(model.by_response[c, k]))
+            squares += model.by_response[c, k] ** 2
+        screen.gradients[screen.found[k]] = math.sqrt(squares) if model.traits.grouped else largest
 
 
 @subkernel

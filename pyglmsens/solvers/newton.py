@@ -16,7 +16,8 @@ from pyglmsens.base.limits import MOST_CELLS
 from pyglmsens.families.kernels import Rows, bend
 from pyglmsens.runtime.jit import inlined, subkernel
 from pyglmsens.solvers import blas, cholesky, memory
-from pyglmsens.solvers.model import Model, activate, active_or_intercept, add_move, intercept_of, slack
+from pyglmsens.solvers.memory import variable
+from pyglmsens.solvers.model import Model, activate, active_or_intercept, add_moves, intercept_of, slack
 from pyglmsens.solvers.rules import Rules
 from pyglmsens.solvers.training import TrainingSet, correlate, load_column
 
@@ -258,5 +259,5 @@ def improve(state: Newton, train: TrainingSet, model: Model, rules: Rules, l1: f
     tally.age = -1 if is_slow else tally.age + 1
     tally.last_step = step
     _take_step(model, state)
-    add_move(train, model, 0, 1.0)
+    add_moves(train, model, variable(0), 1.0, model.rows.eta)
     return step

@@ -89,19 +89,6 @@ def load_column(train: TrainingSet, j: int, out: Floats) -> None:
 
 
 @subkernel
-def weighted_products(train: TrainingSet, columns: Ints, count: int, weights: Floats, out: Floats) -> None:
-    """Fill ``out`` with the products of these columns under other weights than the training set's."""
-    weighted = train.residual
-    for a in range(count):
-        load_column(train, columns[a], weighted)
-        for i in range(len(weighted)):
-            weighted[i] *= weights[i]
-        correlate(train, weighted, columns, a + 1, out[a])
-        for b in range(a):
-            out[b, a] = out[a, b]
-
-
-@subkernel
 def correlate(train: TrainingSet, weighted: Floats, columns: Ints, count: int, out: Floats) -> None:
     """Set ``out[k]`` to the product of ``columns[k]`` with a vector that has the weights multiplied in."""
     total = 0.0

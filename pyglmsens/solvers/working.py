@@ -1,107 +1,187 @@
-"""The weighted residual of a quadratic approximation, kept up to date as single coefficients move."""
+"""The weighted residual of a quadratic approximation, kept up to date as coefficients move.
+
+One pass over the rows takes in the last changes and finds the next gradients. Dense columns go in *batches* of four,
+within which their products with each other carry each change to the later gradients. So the steps are those of one
+column at a time, with fewer loads and a quarter of the waiting. Sparse columns seldom share rows, and go singly.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import inlined, subkernel
-from pyglmsens.solvers import memory
-from pyglmsens.solvers.training import TrainingSet
+from pyglmsens.solvers import lanes, memory
+from pyglmsens.solvers.memory import LANES, unsigned, variable
+from pyglmsens.solvers.training import TrainingSet, combine_stored
 
-# Centring a sparse column would touch every row. So the true residual is ``values + shift * weights``.
-_TALLY = np.dtype([("shift", np.float64), ("total", np.float64), ("total_weight", np.float64)])
+BATCH = 4
+Batch = tuple[int, int, int, int]
+Four = tuple[float, float, float, float]
+
+_ROWS_IN_CACHE = 512  # with more, passes go to and fro, so that each starts with the rows that are still there
+_TALLY = np.dtype(
+    [
+        ("shift", np.float64),  # common to all rows' moves, since centring a sparse column would touch every row
+        ("total", np.float64),  # of the residual, kept only for sparse columns
+        ("total_weight", np.float64),  # likewise
+        ("went_forward", np.bool_),  # over the rows, in the last pass
+    ]
+)
+
+
+class Quadratic(NamedTuple):
+    """One response's approximation, by row."""
+
+    pulls: Floats
+    weights: Floats  # the working weights
 
 
 class Residual(NamedTuple):
-    values: Floats
-    weights: Floats  # the working weights
+    """The residual is ``pulls - weights * (moves + shift)``, once the pending columns have been taken in."""
+
+    moves: Floats  # one row: the linear predictor's, in this round
+    skipped: tuple[int, int]  # the first row and the number of rows, in whole cache lines, that are all held out
+    pending: Ints  # the columns that moved last ...
+    slopes: Floats  # ... and the multiples of them, as stored, that the moves still lack
     tally: memory.Tally
 
 
-def new_residual(train: TrainingSet) -> Residual:
-    values, weights = memory.vectors(2, len(train.weights))
-    return Residual(values, weights, memory.new_tally(_TALLY))
+def new_residual(train: TrainingSet, held_out: slice) -> Residual:
+    first = -(-held_out.start // LANES) * LANES
+    return Residual(
+        moves=memory.vectors(1, len(train.weights)),
+        skipped=(first, max(held_out.stop - first, 0) // LANES * LANES),
+        pending=np.zeros(BATCH, np.int64),
+        slopes=np.zeros(BATCH),
+        tally=memory.new_tally(_TALLY),
+    )
+
+
+@inlined
+def note_change(train: TrainingSet, residual: Residual, k: int, j: int, change: float) -> None:
+    """Make column j the pending one at place k, with this change in its coefficient."""
+    residual.pending[k] = j
+    slope = residual.slopes[k] = change * train.factors[unsigned(j)]
+    residual.tally.shift -= slope * train.means[unsigned(j)]
 
 
 @subkernel
-def reset(residual: Residual, pulls: Floats, weights: Floats) -> None:
-    total = total_weight = 0.0
-    for i in range(len(pulls)):
-        residual.values[i] = pulls[i]
-        residual.weights[i] = weights[i]
-        total += pulls[i]
-        total_weight += weights[i]
+def hand_over(train: TrainingSet, residual: Residual, out: Floats) -> None:
+    """Add all the moves to ``out``, and clear them."""
+    moves = residual.moves[0]
+    combine_stored(
+        train, residual.pending, residual.slopes, BATCH if len(train.data) else 1, variable(0), len(moves), moves
+    )
+    for i in range(0, len(moves), LANES):
+        lanes.store(out, i, lanes.load(out, i) + (lanes.load(moves, i) + residual.tally.shift))
+        lanes.store(moves, i, lanes.zeros())
+    for k in range(BATCH):
+        residual.slopes[k] = 0.0
     residual.tally.shift = 0.0
+
+
+@inlined
+def _of_batch(values: Floats, batch: Batch) -> Four:
+    a, b, c, d = batch
+    return values[unsigned(a)], values[unsigned(b)], values[unsigned(c)], values[unsigned(d)]
+
+
+@inlined
+def advance_dense(
+    train: TrainingSet, residual: Residual, quadratic: Quadratic, batch: Batch, products: Floats, measure: bool
+) -> Four:
+    """Take in the pending columns, and return this batch's gradients.
+
+    If asked to ``measure``, also put its weighted products in ``products`` (4, 4).
+    """
+    data = train.data
+    moves = residual.moves[0]
+    shift = residual.tally.shift
+    pending = (residual.pending[0], residual.pending[1], residual.pending[2], residual.pending[3])
+    slopes = _of_batch(residual.slopes, (0, 1, 2, 3))
+    means = _of_batch(train.means, batch)
+    gap, gap_length = residual.skipped
+    length = len(moves) - gap_length
+    stride = -LANES if residual.tally.went_forward and length > _ROWS_IN_CACHE else LANES
+    residual.tally.went_forward = stride > 0
+    # The batch's columns are a, b, c and d, and the residual is r. Two letters name a product.
+    ar = br = cr = dr = aa = ab = ac = ad = bb = bc = bd = cc = cd = dd = lanes.zeros()
+    place = 0 if stride > 0 else length - LANES
+    while unsigned(place) < unsigned(length):  # a negative place counts as large
+        i = place if place < gap else place + gap_length
+        place += stride
+        move = lanes.load(moves, i)
+        for k in range(BATCH):
+            move += slopes[k] * lanes.load(data, (pending[k], i))
+        lanes.store(moves, i, move)
+        weight = lanes.load(quadratic.weights, i)
+        r = lanes.load(quadratic.pulls, i) - weight * (move + shift)
+        a = lanes.load(data, (batch[0], i)) - means[0]
+        b = lanes.load(data, (batch[1], i)) - means[1]
+        c = lanes.load(data, (batch[2], i)) - means[2]
+        d = lanes.load(data, (batch[3], i)) - means[3]
+        ar += a * r
+        br += b * r
+        cr += c * r
+        dr += d * r
+        if measure:
+            aa += a * weight * a
+            ab += a * weight * b
+            ac += a * weight * c
+            ad += a * weight * d
+            bb += b * weight * b
+            bc += b * weight * c
+            bd += b * weight * d
+            cc += c * weight * c
+            cd += c * weight * d
+            dd += d * weight * d
+    factors = _of_batch(train.factors, batch)
+    if measure:
+        lanes.store(products, (0, 0), lanes.totals((aa, ab, ac, ad, ab, bb, bc, bd)))
+        lanes.store(products, (2, 0), lanes.totals((ac, bc, cc, cd, ad, bd, cd, dd)))
+        for k in range(BATCH):
+            for other in range(BATCH):
+                products[k, other] *= factors[k] * factors[other]
+    return (
+        lanes.total(ar) * factors[0],
+        lanes.total(br) * factors[1],
+        lanes.total(cr) * factors[2],
+        lanes.total(dr) * factors[3],
+    )
+
+
+@inlined
+def start_sparse(residual: Residual, quadratic: Quadratic) -> None:
+    """Find the totals that stand in for centring, before anything has moved."""
+    total = total_weight = 0.0
+    for i in range(len(quadratic.pulls)):
+        total += quadratic.pulls[i]
+        total_weight += quadratic.weights[i]
     residual.tally.total = total
     residual.tally.total_weight = total_weight
 
 
 @inlined
-def gradient(train: TrainingSet, residual: Residual, j: int) -> float:
-    """Return column j's product with the residual."""
-    values = residual.values
-    mean = train.means[j]
-    product = 0.0
-    if len(train.data):
-        column = train.data[j]
-        for i in range(len(values)):
-            product += (column[i] - mean) * values[i]
-        return product * train.factors[j]
+def advance_sparse(train: TrainingSet, residual: Residual, quadratic: Quadratic, j: int) -> tuple[float, float, float]:
+    """Take in the pending column. Return column j's gradient, and the weighted sums of it and of its squares."""
     starts, rows, entries = train.sparse
-    shift = residual.tally.shift
+    moves = residual.moves[0]
+    tally = residual.tally
+    last = residual.pending[0]
+    slope = residual.slopes[0]
+    if slope:
+        for k in range(starts[last], starts[last + 1]):
+            moves[rows[k]] += slope * entries[k]
+    product = total = squares = 0.0
     for k in range(starts[j], starts[j + 1]):
-        product += entries[k] * (values[rows[k]] + shift * residual.weights[rows[k]])
-    return (product - mean * residual.tally.total) * train.factors[j]
-
-
-@inlined
-def moments(train: TrainingSet, residual: Residual, j: int) -> tuple[float, float]:
-    """Return the sum of column j and that of its squares, under the working weights."""
-    weights = residual.weights
-    mean = train.means[j]
-    factor = train.factors[j]
-    total = squares = 0.0
-    if len(train.data):
-        column = train.data[j]
-        for i in range(len(weights)):
-            weighted = (column[i] - mean) * weights[i]
-            total += weighted
-            squares += weighted * (column[i] - mean)
-        return total * factor, squares * factor * factor
-    starts, rows, entries = train.sparse
-    for k in range(starts[j], starts[j + 1]):
-        weighted = entries[k] * weights[rows[k]]
+        weighted = entries[k] * quadratic.weights[rows[k]]
+        product += entries[k] * quadratic.pulls[rows[k]] - weighted * moves[rows[k]]
         total += weighted
         squares += weighted * entries[k]
-    squares += mean * (mean * residual.tally.total_weight - 2 * total)
-    total -= mean * residual.tally.total_weight
-    return total * factor, max(squares, 0.0) * factor * factor
-
-
-@inlined
-def subtract(train: TrainingSet, residual: Residual, j: int, change: float, weighted_sum: float, then: int) -> float:
-    """Allow for a change in the coefficient of column j, which has this weighted sum.
-
-    Return the gradient of column ``then``. One pass for both takes a fifth less time than two.
-    """
-    values = residual.values
-    weights = residual.weights
     mean = train.means[j]
-    slope = change * train.factors[j]
-    if len(train.data):
-        column = train.data[j]
-        following = train.data[then]
-        following_mean = train.means[then]
-        product = 0.0
-        for i in range(len(values)):
-            value = values[i] - slope * weights[i] * (column[i] - mean)
-            values[i] = value
-            product += (following[i] - following_mean) * value
-        return product * train.factors[then]
-    starts, rows, entries = train.sparse
-    for k in range(starts[j], starts[j + 1]):
-        values[rows[k]] -= slope * weights[rows[k]] * entries[k]
-    residual.tally.shift += slope * mean
-    residual.tally.total -= change * weighted_sum
-    return gradient(train, residual, then)
+    factor = train.factors[j]
+    product -= tally.shift * total + mean * tally.total
+    squares += mean * (mean * tally.total_weight - 2 * total)
+    total -= mean * tally.total_weight
+    return product * factor, total * factor, max(squares, 0.0) * factor * factor
