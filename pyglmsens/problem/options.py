@@ -1,7 +1,6 @@
 """The checked options that engines take."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,7 +48,7 @@ class PathOptions:
     maxp: int | None
     fold_factors: Floats | None = None  # (folds, p), if each training set excludes columns of its own
 
-    @cached_property
+    @property
     def mean_factor(self) -> float:
         """What glmnet divides the factors by. Excluded columns count as 1."""
         return float(np.where(np.isinf(self.penalty_factor), 1.0, self.penalty_factor).mean())
@@ -59,7 +58,7 @@ class PathOptions:
         """The factors as glmnet applies them, summing to p."""
         return self.penalty_factor / self.mean_factor
 
-    @cached_property
+    @property
     def has_sign_constraint(self) -> bool:
         return not (self.lower_limits.all() and self.upper_limits.all())
 
