@@ -1,5 +1,6 @@
 """Checked problems and options in R's spelling. Both R and rpy2 drop a name that they do not know, silently."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,8 @@ def path_arguments(problem: Problem, options: PathOptions) -> dict[str, Any]:
         options = options.with_factors(every_fit.min(axis=0))
 
     defaults = check_path_options(problem)
-    changed = {
-        _in_r(name): value for name, value in vars(options).items() if not np.array_equal(value, vars(defaults)[name])
-    }
+    given = {field.name: getattr(options, field.name) for field in fields(options)}  # without cached properties
+    changed = {_in_r(name): value for name, value in given.items() if not np.array_equal(value, vars(defaults)[name])}
     if "dfmax" in changed:
         changed["pmax"] = options.pmax  # R's default would follow dfmax
     family = problem.family.r_arguments()
