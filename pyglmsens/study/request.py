@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pyglmsens.base.errors import InputError
+from pyglmsens.base.errors import InputError, warn
 from pyglmsens.base.notes import option
 from pyglmsens.base.words import in_words, listed
 from pyglmsens.families.registry import family_named
 from pyglmsens.methods.names import ADAPTIVE_LASSO
+from pyglmsens.problem.columns import level_positions
 from pyglmsens.problem.problem import Problem
 from pyglmsens.study.preparing import Prepared
 from pyglmsens.surrogate.listing import TermOptions, origin, paired_columns, thresholds
@@ -103,6 +104,13 @@ def require_distributions(space: "InputSpace | None", problem: Problem) -> None:
             f"There is no distribution for {listed(missing)}. Describe every input, or leave these out with "
             f"{option('ignore')}."
         )
+    for position, levels in inputs.levels.items():
+        name = inputs.names[position]
+        if unseen := [str(level) for level in space.levels.get(name, ()) if level_positions([level], levels)[0] < 0]:
+            warn(
+                f"The distribution of '{name}' has {listed(unseen, 3)}, which no run had. So the shares are those of "
+                "the runs, and not of the distributions."
+            )
 
 
 def _plain_term_options(given: TermOptions, data: Prepared) -> dict[str, Any]:

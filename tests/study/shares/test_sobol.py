@@ -182,3 +182,9 @@ def test_indices_of_a_product_equal_their_closed_form(sizes):
     first = np.square(sizes) / 3
     whole = (1 + first).prod()
     assert_allclose(indices[BOTH], np.column_stack([first, first * whole / (1 + first)]) / (whole - 1), atol=0.015)
+
+
+def test_a_study_says_when_a_level_that_no_run_had_sets_its_distributions_aside():
+    X = gs.sample({"a": (0, 1), "wall": ["brick", "timber"]}, 20, seed=1)
+    with pytest.warns(gs.FitWarning, match="steel, which no run had. So the shares are those of the runs"):
+        gs.analyze(X, X.a, degree=1, n_boot=0, distributions={"a": (0, 1), "wall": ["brick", "steel"]})
