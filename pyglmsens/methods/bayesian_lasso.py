@@ -79,24 +79,29 @@ class Chain:
         if step < 0:
             self._stride = min(self._stride * (1.15 if moved else 0.9), 2.0)
             if step % _JOINT_EVERY == 0 and self._data.gram is not None:
-                self.sweeps = sweeps_to_forget(self._data.gram, self._ratios, self._theta - posterior.mean)
+                self.sweeps = sweeps_to_forget(
+                    self._data.gram, self._ratios, self._theta - posterior.mean, self._random
+                )
         return posterior.mean
 
-    def _swept_step(self, gram: Floats) -> Floats:
+    def _swept_step(self, gram: Floats, step: int) -> Floats:
         """Draw the coefficients one by one, several times over, and return an estimate of their conditional mean."""
         data = self._data
         theta = self._theta
         p = len(theta)
         slack = data.pulls - gram @ theta
         for _ in range(self.sweeps):
-            sweep(gram, self._ratios, self._sigma * self._random.standard_normal(p), theta, slack)
+            noise = self._sigma * self._random.standard_normal(p)
+            sweep(gram, self._ratios, self._random.permutation(p), noise, theta, slack)
             squares = float(data.y @ data.y - theta @ (data.pulls + slack - theta / self._ratios))
             self._draw_sigma(data.above_rounding(squares), self._shape + p / 2)
             self._draw_penalty_and_ratios()
+        if step < 0:  # the warm-up keeps no mean
+            return theta
         # Without noise, sweeps give the expectation of a later draw, which varies far less than the draw does.
         mean = theta.copy()
         for _ in range(self.sweeps):
-            sweep(gram, self._ratios, np.zeros(p), mean, slack)
+            sweep(gram, self._ratios, self._random.permutation(p), np.zeros(p), mean, slack)
         return mean
 
     def advance(self, count: int) -> None:
@@ -106,7 +111,7 @@ class Chain:
             if self._stop[0]:
                 return
             if gram is not None and self.sweeps and step % _JOINT_EVERY:
-                mean = self._swept_step(gram)
+                mean = self._swept_step(gram, step)
             else:
                 mean = self._joint_step(step)
             if step >= 0:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from pyglmsens.base.arrays import Floats
+from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import kernel
 from pyglmsens.solvers import blas
 
@@ -18,13 +18,14 @@ _COLUMNS_PER_SWEEP = 30  # a joint step takes at least as long as one sweep for 
 
 
 @kernel
-def sweep(gram: Floats, ratios: Floats, noise: Floats, theta: Floats, slack: Floats) -> None:
+def sweep(gram: Floats, ratios: Floats, order: Ints, noise: Floats, theta: Floats, slack: Floats) -> None:
     """Draw each of ``theta`` given the others.
 
-    ``noise`` is sigma times standard normal draws. ``slack`` is Z'(y - Z theta), and stays so.
+    ``noise`` is sigma times standard normal draws. ``slack`` is Z'(y - Z theta), and stays so. The ``order``
+    should be random: a fixed one takes hundreds of sweeps to forget if the columns share a common factor.
     """
     p = len(theta)
-    for j in range(p):
+    for j in order:
         precision = gram[j, j] + 1.0 / ratios[j]
         mean = (slack[j] + gram[j, j] * theta[j]) / precision
         drawn = mean + noise[j] / math.sqrt(precision)
@@ -32,7 +33,7 @@ def sweep(gram: Floats, ratios: Floats, noise: Floats, theta: Floats, slack: Flo
         theta[j] = drawn
 
 
-def sweeps_to_forget(gram: Floats, ratios: Floats, deviation: Floats) -> int:
+def sweeps_to_forget(gram: Floats, ratios: Floats, deviation: Floats, random: np.random.Generator) -> int:
     """Count the sweeps that forget a draw's ``deviation`` from the mean. Return 0 if a joint draw is cheaper."""
     p = len(ratios)
     most = p // _COLUMNS_PER_SWEEP
@@ -42,7 +43,7 @@ def sweeps_to_forget(gram: Floats, ratios: Floats, deviation: Floats) -> int:
     left = deviation.copy()
     slack = -gram @ left
     for count in range(1, most + 1):
-        sweep(gram, ratios, np.zeros(p), left, slack)
+        sweep(gram, ratios, random.permutation(p), np.zeros(p), left, slack)
         if np.abs(left).max() <= _FORGOTTEN * np.abs(deviation).max():
             return max(count, _FEWEST_SWEEPS)
     return 0

@@ -205,11 +205,13 @@ def test_samplers_are_calibrated(sampler, p, monkeypatch):
 
 def test_coefficients_are_drawn_one_by_one_only_where_that_soon_forgets():
     random = np.random.default_rng(0)
-    Z = random.normal(size=(2000, 200))
-    ratios, deviation = np.ones(200), random.normal(size=200)
-    assert sweeps_to_forget(Z.T @ Z, ratios, deviation) > 0
+    Z = random.normal(size=(2000, 600))
+    ratios, deviation = np.ones(600), random.normal(size=600)
+    assert sweeps_to_forget(Z.T @ Z, ratios, deviation, random) > 0
+    shared = Z + random.normal(size=(2000, 1))
+    assert sweeps_to_forget(shared.T @ shared, ratios, deviation, random) > 0
     Z[:, 1::2] = Z[:, ::2] + 0.01 * Z[:, 1::2]
-    assert sweeps_to_forget(Z.T @ Z, ratios, deviation) == 0
+    assert sweeps_to_forget(Z.T @ Z, ratios, deviation, random) == 0
 
 
 def test_with_many_runs_and_columns_the_swept_posterior_is_that_of_least_squares():
