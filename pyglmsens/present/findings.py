@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyglmsens.base.errors import collected_warnings
-from pyglmsens.base.notes import Kind
+from pyglmsens.base.notes import Kind, option
 from pyglmsens.base.summary import number, percent
 from pyglmsens.base.words import counted, in_words, listed
 from pyglmsens.study.study import Study
@@ -14,6 +14,7 @@ from pyglmsens.study.study import Study
 DEPENDABLE = 0.8  # the selection frequency from which an input is called so
 FIXING_LOSS = 0.01
 _POOR_FIT = 0.7
+_MORE_THAN_CHANCE = 0.2  # a share explained. Studies of pure noise stay under half of it
 _NAMED = 3
 _LEAST_SHARE_SHOWN = 0.001
 _LEAST_P_SHOWN = 1e-4
@@ -48,6 +49,23 @@ def direction_in_words(study: Study, name: str, direction: str) -> str:
 def largest_first(table: pd.DataFrame) -> pd.DataFrame:
     by = "effect" if table.share.isna().any() else "share"
     return table.sort_values(by, key=np.abs, ascending=False, kind="stable")
+
+
+def mattering_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the inputs that matter first, the largest on top. The rest keep their ranks' order."""
+    return pd.concat([largest_first(table[table.matters]), table[~table.matters]])
+
+
+def acts_only_together(study: Study) -> bool:
+    """Whether the inputs predict the response though no one of them passes its test."""
+    return study.cv_r2 > _MORE_THAN_CHANCE and not study.by_input.matters.any()
+
+
+def together_in_words(response: str) -> str:
+    return (
+        f"Together the inputs do predict {response}, but these runs are too few, or the inputs too alike, to prove "
+        "which of them are the cause."
+    )
 
 
 def fits_poorly(study: Study) -> bool:
@@ -98,11 +116,19 @@ def error_in_words(study: Study) -> str:
     return f"Cross-validated {error}, so the fit explains {percent(study.cv_r2)} of the {whole}"
 
 
+def _has_two_values(study: Study) -> bool:
+    return len(np.unique(study.problem.y)) == 2
+
+
 def cautions(study: Study) -> list[str]:
     """Say why the result may mislead."""
     found: list[str] = list(study.ranking.notes) if study.ranking else []
     if fits_poorly(study):
         found.append("Much of the variance is unexplained, so inputs that matter may be missing.")
+    if acts_only_together(study):
+        found.append(f"{together_in_words(study.response)} Those listed first are the likeliest.")
+    if study.problem.family.is_least_squares and study.options["family"] is None and _has_two_values(study):
+        found.append(f"{study.response} has only two values. To model its odds, pass {option('family', 'binomial')}.")
     table = study.table
     unproven = table.index[table.selected & ~table.matters]
     if len(unproven):
@@ -134,6 +160,9 @@ def what_matters(study: Study) -> list[str]:
     table = study.table
     mattering = largest_first(table[table.matters])
     inputs = counted(len(table), "input")
+    if acts_only_together(study):
+        likeliest = f"The likeliest: {in_words(list(table.index[:_NAMED]))}."
+        return [f"{together_in_words(study.response)} {likeliest}", how_well(study)]
     if mattering.empty:
         return [f"These runs show no effect on {study.response} of any of the {inputs}.", how_well(study)]
     if len(table) == 1:

@@ -85,6 +85,8 @@ def _notes(studies: Studies) -> list[str]:
 def _what_matters(studies: Studies) -> list[str]:
     table = studies.table
     mattering = table[table.matters_to > 0]
+    if mattering.empty and any(map(findings.acts_only_together, studies.values())):
+        return [findings.together_in_words("some responses")]
     if mattering.empty:
         return ["No input has an effect on any response that these runs can show."]
     leaders = list(mattering.index[:_NAMED])

@@ -67,7 +67,7 @@ def _not_shown(hidden: pd.DataFrame) -> str:
 
 
 def summarise(study: Study, most: int) -> Summary:
-    table = study.table
+    table = findings.mattering_first(study.table)
     hidden = table.iloc[most:]
     inputs, legend = _inputs_table(study, table.iloc[:most])
     if len(hidden):

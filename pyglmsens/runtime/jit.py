@@ -106,7 +106,7 @@ def address_of(function: Callable[..., Any], signature: Any) -> int:
 
 class _FirstCompilation(event.Listener):  # type: ignore[misc]
     announced = False
-    how_often = "This happens once."
+    how_often = "This happens once for each kind of fit."
 
     def on_start(self, started: Any) -> None:
         # Every compilation in the process comes here, also of a user's function that has no module.

@@ -1,5 +1,7 @@
 """How much each input moves the response, and which way. Both are read off a surrogate's predictions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,8 @@ from pyglmsens.surrogate.model import Probe, Surrogate
 
 _ONE_WAY = 0.5  # an input has a direction if its average slope is this share of the average size of its slopes
 _SLOPE_INTERVALS = 10
-_MOST_RUNS, _MOST_RUNS_FOR_SLOPES = 4000, 300
+_MOST_RUNS = 4000
+_MOST_RUNS_FOR_SLOPES = 300
 _DIRECTIONS = {1: "rises", -1: "falls", 0: "mixed"}
 NO_DIRECTION = "none"  # of an input that the model does not use
 
@@ -31,6 +34,11 @@ def _sign_of_slope(probe: Probe, position: int, x: Floats, weights: Floats) -> i
     return int(np.sign(net)) if abs(net) >= _ONE_WAY * total else 0
 
 
+def _is_switch(levels: Sequence[object]) -> bool:
+    """A file holds False and True as words."""
+    return [str(level).casefold() for level in levels] == ["false", "true"]
+
+
 def _of_any_surrogate(surrogate: Surrogate, problem: Problem) -> tuple[Floats, Floats]:
     inputs = problem.inputs
     means = column_means(problem)
@@ -44,7 +52,7 @@ def _of_any_surrogate(surrogate: Surrogate, problem: Problem) -> tuple[Floats, F
         added = for_sizes.change({position: means[None, None, columns]})[0]
         scale = np.abs(added).max() or 1.0  # squares of tiny effects would vanish
         sizes[position] = scale * np.sqrt(np.cov(added / scale, aweights=many.weights, ddof=0))
-        if position not in inputs.levels:  # levels have no order
+        if position not in inputs.levels or _is_switch(inputs.levels[position]):  # other levels have no order
             signs[position] = _sign_of_slope(for_slopes, position, problem.X[:, columns.start], few.weights)
     return sizes, signs
 
@@ -55,7 +63,8 @@ def input_effects(surrogate: Surrogate, problem: Problem) -> pd.DataFrame:
     The effect is the standard deviation of what the input adds: each run's prediction, less that with the input at its
     mean. It is negative if the response falls.
     """
-    problem, inputs = problem.without_unweighted_rows(), problem.inputs
+    problem = problem.without_unweighted_rows()
+    inputs = problem.inputs
     if surrogate.slopes is None or inputs.levels:
         sizes, signs = _of_any_surrogate(surrogate, problem)
     else:
