@@ -54,14 +54,14 @@ def add_active(train: TrainingSet, state: Descent, new: int, old: int) -> None:
     state.partial[old] = state.partial[new]
     state.partial[new] = own
     for k in range(new):
-        block[k, new] = block[old, k]
+        block[k, unsigned(new)] = block[unsigned(old), k]
     for k in range(0, new, LANES):
         store(block, (old, k), load(block, (new, k)))
     store(block, (new, _line_of(new)), lanes.zeros())
     waiting = candidates - new - 1
     products(train, j, state.column[new + 1 :], waiting, train.scratch)
     for k in range(waiting):
-        block[new + 1 + k, new] = train.scratch[k]
+        block[unsigned(new + 1 + k), unsigned(new)] = train.scratch[k]
 
 
 @inlined

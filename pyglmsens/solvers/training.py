@@ -13,6 +13,7 @@ from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.runtime.jit import inlined, kernel, subkernel
 from pyglmsens.solvers import blas
 from pyglmsens.solvers.coarse import Coarse
+from pyglmsens.solvers.memory import unsigned
 
 GRADIENT_SLACK = 1e-13  # gradients are in unit scale, and known to about this
 
@@ -96,10 +97,11 @@ def correlate(train: TrainingSet, weighted: Floats, columns: Ints, count: int, o
         total += weighted[i]
     if len(train.data):
         blas.dot_rows(train.data, columns, count, weighted, len(weighted), out)
+    else:
+        for k in range(count):
+            out[k] = stored_dot(train, columns[k], weighted)
     for k in range(count):
-        j = columns[k]
-        if not len(train.data):
-            out[k] = stored_dot(train, j, weighted)
+        j = unsigned(columns[k])
         out[k] = (out[k] - train.means[j] * total) * train.factors[j]
 
 
@@ -139,10 +141,13 @@ def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats)
         row = train.gram[j]
         mean = train.means[j]
         factor = train.factors[j]
-        blas.dot_rows(train.surplus, columns, count, train.surplus[j], train.surplus.shape[1], out)
+        width = train.surplus.shape[1]
+        if width:
+            blas.dot_rows(train.surplus, columns, count, train.surplus[j], width, out)
         for k in range(count):
-            other = columns[k]
-            centred = row[other] * train.gram_weight - out[k] - mean * train.means[other]
+            other = unsigned(columns[k])
+            held_out = out[k] if width else 0.0
+            centred = row[other] * train.gram_weight - held_out - mean * train.means[other]
             out[k] = centred * factor * train.factors[other]
     else:
         weighted = train.residual
@@ -157,8 +162,9 @@ def raw_slopes(train: TrainingSet, columns: Ints, theta: Floats, count: int) -> 
     """Put the residual's multiples of the stored columns in ``train.scratch``, and return that combination's mean."""
     mean = train.means[-1] * train.factors[-1]
     for k in range(count):
-        train.scratch[k] = -theta[k] * train.factors[columns[k]]
-        mean += train.scratch[k] * train.means[columns[k]]
+        j = unsigned(columns[k])
+        slope = train.scratch[k] = -theta[k] * train.factors[j]
+        mean += slope * train.means[j]
     return mean
 
 
