@@ -15,6 +15,7 @@ from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.limits import MOST_CELLS
 from pyglmsens.runtime.jit import kernel, merged, subkernel
 from pyglmsens.solvers import blas, cholesky, memory
+from pyglmsens.solvers.memory import unsigned, variable
 from pyglmsens.solvers.screening import FORGOTTEN, Screen, search
 from pyglmsens.solvers.training import GRADIENT_SLACK, TrainingSet, find_residual, products
 
@@ -105,7 +106,7 @@ def _settle(screen: Screen, state: ActiveSet, level: float) -> None:
             target[k] = state.solved[_FITTED, k] - level * state.solved[_PUSHED, k]
         cholesky.backward_solve(state.factor, target, size)
         reach = 1.0
-        blocker = -1
+        blocker = variable(-1)
         for k in range(size):
             if target[k] * state.signs[k] <= 0 and state.penalty[state.columns[k]] > 0:
                 crossing = theta[k] / (theta[k] - target[k]) if theta[k] != 0 else 0.0
@@ -127,13 +128,13 @@ def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: 
     added = unneeded = 0
     while unneeded < _PATIENCE and state.size[0] < len(state.factor):
         # Within the slack the first column wins, so that rounding does not choose between aliases.
-        pick = -1
+        pick = variable(-1)
         worst = 0.0
         for f in range(count):
-            j = screen.found[f]
+            j = unsigned(screen.found[f])
             excess = abs(screen.gradients[j]) - level * screen.bars[j]
             if excess > worst + GRADIENT_SLACK:
-                pick = j
+                pick = screen.found[f]
                 worst = excess
         if pick < 0:
             break

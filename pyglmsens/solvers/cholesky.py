@@ -57,7 +57,7 @@ def backward_solve(factor: Floats, x: Floats, size: int) -> None:
 def append(factor: Floats, size: int, column: Floats, pivot: float) -> None:
     """Add a column. ``column`` holds its products with the others, after ``forward_solve``."""
     for k in range(size):
-        factor[k, size] = column[k]
+        factor[k, unsigned(size)] = column[k]
     factor[size, size] = pivot
 
 

@@ -220,7 +220,7 @@ def follow_path(train: TrainingSet, screen: Screen, state: Descent, rules: Rules
         status = _solve(train, screen, state, rules, penalty, watch)
         if status != SOLVED or state.stop[0]:
             return k, status
-        nonzero = 0
+        nonzero = variable(0)
         for a in range(tally.active):
             trace.coefficients[k, a] = state.theta[a]
             nonzero += state.theta[a] != 0

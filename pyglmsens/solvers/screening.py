@@ -68,7 +68,7 @@ def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, width:
 
 @merged
 def _list_outside(screen: Screen, p: int) -> int:
-    outside = 0
+    outside = variable(0)
     for j in range(p):
         screen.found[unsigned(outside)] = j
         outside += screen.bars[j] < math.inf
@@ -191,7 +191,7 @@ def _narrow_down(train: TrainingSet, screen: Screen, weighted: Floats, count: in
     unit = coarse.round_off(weighted, screen.rounded[0])
     error = coarse.most_error(len(weighted))
     coarse.dot_rows(train.coarse.values, screen.found, count, screen.rounded, train.scratch)
-    doubtful = 0
+    doubtful = variable(0)
     for k in range(count):
         j = unsigned(screen.found[k])
         scale = unit * train.coarse.units[j]
