@@ -1,6 +1,7 @@
 """The checked options that engines take."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,7 +49,7 @@ class PathOptions:
     maxp: int | None
     fold_factors: Floats | None = None  # (folds, p), if each training set excludes columns of its own
 
-    @property
+    @cached_property
     def mean_factor(self) -> float:
         """What glmnet divides the factors by. Excluded columns count as 1."""
         return float(np.where(np.isinf(self.penalty_factor), 1.0, self.penalty_factor).mean())
@@ -58,7 +59,7 @@ class PathOptions:
         """The factors as glmnet applies them, summing to p."""
         return self.penalty_factor / self.mean_factor
 
-    @property
+    @cached_property
     def has_sign_constraint(self) -> bool:
         return not (self.lower_limits.all() and self.upper_limits.all())
 

@@ -1,8 +1,10 @@
 """R's random stream: what ``sample`` draws after ``set.seed``, with R's default generators (R 3.6 and later)."""
 
 import secrets
+from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.checks import whole_number
@@ -54,12 +56,19 @@ def _draw(words: Ints, pool: Ints, replace: bool, out: Ints) -> int:
     return used
 
 
+class _NoSeed(ISeedSequence):
+    """For a generator whose state is about to be replaced. NumPy's own seeding takes longer than drawing the folds."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return [0] * n_words
+
+
 class RRandom:
     """The stream that follows ``set.seed(seed)``. Draws are 0-based."""
 
     def __init__(self, seed: int) -> None:
         key = _SEED_FACTORS * np.uint32(seed % 2**32) + _SEED_OFFSETS
-        self._twister = np.random.MT19937(0)
+        self._twister = np.random.MT19937(_NoSeed())  # type: ignore[arg-type]
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
         self._unused_words = np.empty(0, np.int64)
 

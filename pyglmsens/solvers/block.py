@@ -16,7 +16,8 @@ from pyglmsens.solvers.candidates import FACTOR, LOWER, NORM, UPPER, Descent, en
 from pyglmsens.solvers.lanes import Lanes, load, store
 from pyglmsens.solvers.memory import LANES, unsigned
 from pyglmsens.solvers.rules import step
-from pyglmsens.solvers.training import TrainingSet, products
+from pyglmsens.solvers.tiles import COLUMNS_TOGETHER, correlate_each
+from pyglmsens.solvers.training import TrainingSet, products, weigh_column
 
 _SAME = 1e-15  # two ways to a gradient agree if they differ by no larger share of it
 
@@ -28,13 +29,24 @@ def _line_of(place: int) -> int:
 
 
 @merged
-def add_waiting(train: TrainingSet, state: Descent, k: int, gradient: float) -> None:
-    """Fill the row of a new candidate."""
+def add_waiting(train: TrainingSet, state: Descent, first: int, gradients: Floats) -> None:
+    """Fill the rows of the new candidates, from this place on."""
+    block = state.block
     active = state.tally.active
-    if active % LANES:
-        store(state.block, (k, _line_of(active)), lanes.zeros())
-    products(train, state.column[k], state.column, active, state.block[k])
-    state.partial[k] = gradient + blas.dot_lines(state.block, k, state.theta, 0, active)
+    stop = state.tally.candidates
+    if len(train.gram):
+        for k in range(first, stop):
+            products(train, state.column[k], state.column, active, block[k])
+    else:
+        for top in range(first, stop, COLUMNS_TOGETHER):
+            weighted = state.weighted[: min(COLUMNS_TOGETHER, stop - top)]
+            for k in range(len(weighted)):
+                weigh_column(train, state.column[top + k], weighted[k])
+            correlate_each(train, weighted, state.column, active, block[top:])
+    for k in range(first, stop):
+        if active % LANES:
+            store(block, (k, _line_of(active)), lanes.load_first(block, (k, _line_of(active)), active % LANES))
+        state.partial[k] = gradients[state.column[k]] + blas.dot_lines(block, k, state.theta, 0, active)
 
 
 @merged

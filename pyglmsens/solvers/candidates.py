@@ -10,6 +10,7 @@ from pyglmsens.runtime.jit import inlined
 from pyglmsens.solvers import memory
 from pyglmsens.solvers.lanes import larger
 from pyglmsens.solvers.rules import Penalty, step
+from pyglmsens.solvers.tiles import COLUMNS_TOGETHER
 from pyglmsens.solvers.training import GRADIENT_SLACK, TrainingSet
 
 _CANDIDATES_PER_ROW, _ACTIVE_PER_ROW = 8, 2  # with more, updating the residual is cheaper than using the block
@@ -44,6 +45,7 @@ class Descent(NamedTuple):
     block: Floats  # this and the next two are described in block.py
     partial: Floats
     settings: Floats
+    weighted: Floats  # scratch for a few columns, if products are found on demand
     tally: memory.Tally
     stop: Ints
 
@@ -71,6 +73,7 @@ def new_descent(train: TrainingSet, penalty: Penalty, stop: Ints) -> Descent:
         block=memory.matrix(memory.padded(height), width),
         partial=vectors[1],
         settings=settings,
+        weighted=memory.matrix(0 if len(train.gram) else min(height, COLUMNS_TOGETHER), n),
         tally=tally,
         stop=stop,
     )

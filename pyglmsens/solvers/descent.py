@@ -61,10 +61,10 @@ def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> 
         state.place[j] = k
         state.column[k] = j
         screen.bars[j] = math.inf
-        if tally.in_block and k == len(state.block):
-            _switch_to_residual(train, state)
-        if tally.in_block:
-            block.add_waiting(train, state, k, screen.gradients[j])
+    if tally.in_block and tally.candidates > len(state.block):
+        _switch_to_residual(train, state)
+    if tally.in_block:
+        block.add_waiting(train, state, before, screen.gradients)
     return tally.candidates - before
 
 

@@ -134,6 +134,14 @@ def add_column(train: TrainingSet, j: int, amount: float, weighted: Floats) -> f
     return -factor * mean
 
 
+@subkernel
+def weigh_column(train: TrainingSet, j: int, out: Floats) -> None:
+    """Write out column j times the weights, for ``correlate`` with centred columns."""
+    for i in range(len(out)):
+        out[i] = 0.0
+    add_column(train, j, 1.0, out)
+
+
 @kernel
 def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats) -> None:
     """Set ``out[k]`` to the weighted product of column j and ``columns[k]``."""
@@ -150,11 +158,8 @@ def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats)
             centred = row[other] * train.gram_weight - held_out - mean * train.means[other]
             out[k] = centred * factor * train.factors[other]
     else:
-        weighted = train.residual
-        for i in range(len(weighted)):
-            weighted[i] = 0.0
-        add_column(train, j, 1.0, weighted)
-        correlate(train, weighted, columns, count, out)
+        weigh_column(train, j, train.residual)
+        correlate(train, train.residual, columns, count, out)
 
 
 @subkernel
