@@ -2,7 +2,8 @@
 
 At glmnet's default threshold the answer depends on that order, so it is kept exactly: the active set in order of
 entry, then the candidate set in column order, then a check of all other columns (Friedman, Hastie and Tibshirani,
-2010; Tibshirani et al., 2012). How gradients are kept up to date changes no iterate, and follows cost alone.
+2010; Tibshirani et al., 2012). Gradients come from the candidates' products (``block``) or from the residual.
+That choice changes no iterate, and follows cost alone.
 """
 
 import math

@@ -118,8 +118,10 @@ def main(
             with threadpool_limits(1):
                 rows = [timer(*one.data(seed, stretch), seed, seconds) for one in chosen.values()]
             table = tables[title] = pd.DataFrame(rows, pd.Index(chosen, name=title))
-            means = np.exp(np.log(table.filter([_ONE, _ALL, "Cross-validation", "Single path"])).mean())
-            print(markdown(table), f"Geometric means: {means.round(1).to_dict()}\n", sep="\n", flush=True)
+            speed_ups = table.filter([_ONE, _ALL, "Cross-validation", "Single path"])
+            print(markdown(table))
+            print("Geometric means:", np.exp(np.log(speed_ups).mean()).round(1).to_dict())
+            print("Least:", speed_ups.min().round(1).to_dict(), end="\n\n", flush=True)
     if figure:
         draw(tables).savefig(figure, dpi=90)
 
