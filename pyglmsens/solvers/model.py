@@ -129,7 +129,7 @@ def may_go_on(model: Model, rules: Rules) -> bool:
     return tally.status == SOLVED
 
 
-@subkernel
+@inlined
 def drop_anchor(model: Model) -> None:
     for place in range(model.tally.active + 1):
         j = active_or_intercept(model, place)
@@ -169,7 +169,7 @@ def halve_move(train: TrainingSet, model: Model) -> None:
             model.theta[c, j] = (model.theta[c, j] + model.anchor[c, j]) / 2
 
 
-@subkernel
+@inlined
 def penalty_cost(model: Model, l1: float, l2: float) -> float:
     cost = 0.0
     for place in range(model.tally.active):

@@ -55,7 +55,8 @@ def _improve(state: Inner, train: TrainingSet, model: Model, rules: Rules, l1: f
     raise NotImplementedError("Only kernels can call this.")
 
 
-@overload(_improve, strict=False, jit_options=SUBKERNEL_OPTIONS)  # type: ignore[untyped-decorator]
+# Inlined, since a call would copy every field of the state, which takes as long as a round on a small problem.
+@overload(_improve, strict=False, jit_options={"forceinline": True, **SUBKERNEL_OPTIONS})  # type: ignore[untyped-decorator]
 def _choose_inner_solver(state: Any, train: Any, model: Any, rules: Any, l1: Any, l2: Any) -> Any:
     return _INNER_SOLVERS[state.instance_class]
 
