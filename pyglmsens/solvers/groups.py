@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
-from pyglmsens.runtime.jit import inlined, subkernel
+from pyglmsens.runtime.jit import inlined, merged, subkernel
 from pyglmsens.solvers import lanes, memory
 from pyglmsens.solvers.memory import LANES, unsigned, variable
 from pyglmsens.solvers.model import Model, activate, active_or_intercept, add_moves, may_go_on, slack
@@ -134,7 +134,7 @@ def _take_in_pending(state: Groups) -> None:
             changes[response, k] = 0.0
 
 
-@inlined
+@merged
 def _sweep(train: TrainingSet, model: Model, state: Groups, columns: Ints, count: int, l1: float, l2: float) -> float:
     """Step each of ``columns`` in turn, and return the largest squared step of any one coefficient."""
     theta = model.theta
@@ -189,7 +189,7 @@ def _sweep(train: TrainingSet, model: Model, state: Groups, columns: Ints, count
     return largest
 
 
-@inlined
+@merged
 def _place_candidates(train: TrainingSet, model: Model, state: Groups) -> None:
     tally = state.tally
     tally.in_block = model.tally.candidates <= len(state.block)
@@ -221,7 +221,7 @@ def _curvature_bound(model: Model) -> float:
     return _SOFTMAX_BOUND * bound
 
 
-@inlined
+@merged
 def _start_quadratic(train: TrainingSet, model: Model, state: Groups, bound: float) -> None:
     """Find the residuals and gradients. The columns are centred, so each intercept needs only this one step."""
     responses, n = state.residuals.shape

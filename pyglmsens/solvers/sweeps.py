@@ -101,7 +101,7 @@ def _column_at(model: Model, columns: Ints, place: int) -> int:
     return columns[unsigned(place)] if place < len(columns) else intercept_of(model)
 
 
-@inlined
+@merged
 def _step_batch(
     train: TrainingSet,
     model: Model,
@@ -127,7 +127,7 @@ def _step_batch(
         working.note_change(train, state.residual, k, batch[k], changes[k])
 
 
-@inlined
+@merged
 def _sweep_dense(train: TrainingSet, model: Model, state: Sweeps, goal: _Goal, columns: Ints, which: int) -> None:
     residual = state.residual
     visits = len(columns) + model.traits.has_intercept
@@ -147,7 +147,7 @@ def _sweep_dense(train: TrainingSet, model: Model, state: Sweeps, goal: _Goal, c
         _step_batch(train, model, state, goal, (a, b, c, d), visits - first, slopes, products)
 
 
-@inlined
+@merged
 def _sweep_sparse(train: TrainingSet, model: Model, state: Sweeps, goal: _Goal, columns: Ints) -> None:
     residual = state.residual
     for place in range(len(columns) + model.traits.has_intercept):
@@ -158,7 +158,7 @@ def _sweep_sparse(train: TrainingSet, model: Model, state: Sweeps, goal: _Goal, 
         residual.tally.total -= change * total
 
 
-@inlined
+@merged
 def _sweep(train: TrainingSet, model: Model, state: Sweeps, goal: _Goal, which: int) -> float:
     """Step each column of a list in turn and then the intercept, on the residual. Return the largest squared step."""
     model.tally.passes += 1
