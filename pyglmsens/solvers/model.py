@@ -19,7 +19,7 @@ from pyglmsens.solvers.screening import FORGOTTEN, Screen, columns_in_doubt
 from pyglmsens.solvers.tiles import combine_each, correlate_each
 from pyglmsens.solvers.training import GRADIENT_SLACK, TrainingSet
 
-_FEWEST_BOUNDED = 300  # with fewer columns outside, computing their gradients is cheaper than bounding them
+_FEWEST_BOUNDED = 30  # with fewer columns outside, computing their gradients is cheaper than bounding them
 
 _TALLY = np.dtype(
     [
