@@ -267,6 +267,37 @@ def total(typing: Any, values: Any) -> Any:
     return types.float64(_TYPE), emit
 
 
+def _has_wide_registers(context: Any) -> bool:
+    _, _, features = context.codegen().magic_tuple()
+    return "+avx512f" in features
+
+
+@_instruction
+def fit_one_register(typing: Any) -> Any:
+    """Tell whether they do on the machine that is being compiled for."""
+    return types.boolean(), lambda context, *_: context.get_constant(types.boolean, _has_wide_registers(context))
+
+
+@_instruction
+def plus_products(typing: Any, sums: Any, first: Any, second: Any) -> Any:
+    """Add lane by lane products to running sums that start as zeros, and of which only the ``total`` is wanted.
+
+    Where registers are narrower the sums use only the first four lanes, so that twice as many fit.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def plus(sums: Any, a: Any, b: Any) -> Any:
+            return builder.fadd(sums, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+
+        if _has_wide_registers(context):
+            return plus(*arguments)
+        (low, _), a, b = (_halves(builder, values) for values in arguments)
+        low = plus(plus(low, a[0], b[0]), a[1], b[1])
+        return _shuffled(builder, low, ir.Constant(low.type, None), list(range(LANES)))
+
+    return _TYPE(_TYPE, _TYPE, _TYPE), emit
+
+
 def _exchanged(builder: Any, a: Any, b: Any, run: int) -> tuple[Any, Any]:
     """Cut both into runs of lanes. Return the even runs, from ``a`` and ``b`` in turn, and likewise the odd ones."""
     even = [k if k & run == 0 else LANES + k - run for k in range(LANES)]

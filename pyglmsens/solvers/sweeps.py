@@ -139,11 +139,8 @@ def _sweep_dense(train: TrainingSet, model: Model, state: Sweeps, goal: _Goal, c
         c = _column_at(model, columns, first + 2)
         d = _column_at(model, columns, first + 3)
         products = state.products[which, first // BATCH]
-        # Within a round, a list grows only at its end. Each of these calls compiles to a loop of its own.
-        if measured == visits or first + BATCH < measured:
-            slopes = working.advance_dense(train, residual, goal.quadratic, (a, b, c, d), products, False)
-        else:
-            slopes = working.advance_dense(train, residual, goal.quadratic, (a, b, c, d), products, True)
+        is_new = measured != visits and first + BATCH >= measured  # within a round, a list grows only at its end
+        slopes = working.advance_dense(train, residual, goal.quadratic, (a, b, c, d), products, is_new)
         _step_batch(train, model, state, goal, (a, b, c, d), visits - first, slopes, products)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
-from pyglmsens.runtime.jit import inlined, subkernel
+from pyglmsens.runtime.jit import inlined, merged, subkernel
 from pyglmsens.solvers import lanes, memory
 from pyglmsens.solvers.memory import LANES, unsigned, variable
 from pyglmsens.solvers.training import TrainingSet, combine_stored
@@ -88,13 +88,16 @@ def _of_batch(values: Floats, batch: Batch) -> Four:
 
 
 @inlined
-def advance_dense(
-    train: TrainingSet, residual: Residual, quadratic: Quadratic, batch: Batch, products: Floats, measure: bool
+def _pass_over_rows(
+    train: TrainingSet,
+    residual: Residual,
+    quadratic: Quadratic,
+    batch: Batch,
+    products: Floats,
+    advance: bool,
+    measure: bool,
 ) -> Four:
-    """Take in the pending columns, and return this batch's gradients.
-
-    If asked to ``measure``, also put its weighted products in ``products`` (4, 4).
-    """
+    """Do either part of ``advance_dense``, or both. Given constants, each call compiles to a loop of its own."""
     data = train.data
     moves = residual.moves[0]
     shift = residual.tally.shift
@@ -106,36 +109,38 @@ def advance_dense(
     stride = -LANES if residual.tally.went_forward and length > _ROWS_IN_CACHE else LANES
     residual.tally.went_forward = stride > 0
     # The batch's columns are a, b, c and d, and the residual is r. Two letters name a product.
-    ar = br = cr = dr = aa = ab = ac = ad = bb = bc = bd = cc = cd = dd = lanes.zeros()
+    r = ar = br = cr = dr = aa = ab = ac = ad = bb = bc = bd = cc = cd = dd = lanes.zeros()
     place = 0 if stride > 0 else length - LANES
     while unsigned(place) < unsigned(length):  # a negative place counts as large
         i = place if place < gap else place + gap_length
         place += stride
-        move = lanes.load(moves, i)
-        for k in range(BATCH):
-            move += slopes[k] * lanes.load(data, (pending[k], i))
-        lanes.store(moves, i, move)
         weight = lanes.load(quadratic.weights, i)
-        r = lanes.load(quadratic.pulls, i) - weight * (move + shift)
+        if advance:
+            move = lanes.load(moves, i)
+            for k in range(BATCH):
+                move += slopes[k] * lanes.load(data, (pending[k], i))
+            lanes.store(moves, i, move)
+            r = lanes.load(quadratic.pulls, i) - weight * (move + shift)
         a = lanes.load(data, (batch[0], i)) - means[0]
         b = lanes.load(data, (batch[1], i)) - means[1]
         c = lanes.load(data, (batch[2], i)) - means[2]
         d = lanes.load(data, (batch[3], i)) - means[3]
-        ar += a * r
-        br += b * r
-        cr += c * r
-        dr += d * r
+        if advance:
+            ar = lanes.plus_products(ar, a, r)
+            br = lanes.plus_products(br, b, r)
+            cr = lanes.plus_products(cr, c, r)
+            dr = lanes.plus_products(dr, d, r)
         if measure:
-            aa += a * weight * a
-            ab += a * weight * b
-            ac += a * weight * c
-            ad += a * weight * d
-            bb += b * weight * b
-            bc += b * weight * c
-            bd += b * weight * d
-            cc += c * weight * c
-            cd += c * weight * d
-            dd += d * weight * d
+            aa = lanes.plus_products(aa, a * weight, a)
+            ab = lanes.plus_products(ab, a * weight, b)
+            ac = lanes.plus_products(ac, a * weight, c)
+            ad = lanes.plus_products(ad, a * weight, d)
+            bb = lanes.plus_products(bb, b * weight, b)
+            bc = lanes.plus_products(bc, b * weight, c)
+            bd = lanes.plus_products(bd, b * weight, d)
+            cc = lanes.plus_products(cc, c * weight, c)
+            cd = lanes.plus_products(cd, c * weight, d)
+            dd = lanes.plus_products(dd, d * weight, d)
     factors = _of_batch(train.factors, batch)
     if measure:
         lanes.store(products, (0, 0), lanes.totals((aa, ab, ac, ad, ab, bb, bc, bd)))
@@ -149,6 +154,22 @@ def advance_dense(
         lanes.total(cr) * factors[2],
         lanes.total(dr) * factors[3],
     )
+
+
+@merged
+def advance_dense(
+    train: TrainingSet, residual: Residual, quadratic: Quadratic, batch: Batch, products: Floats, measure: bool
+) -> Four:
+    """Take in the pending columns, and return this batch's gradients.
+
+    If asked to ``measure``, also put its weighted products in ``products`` (4, 4). With narrow registers that takes a
+    pass of its own, since there are too few for both.
+    """
+    if measure and lanes.fit_one_register():
+        return _pass_over_rows(train, residual, quadratic, batch, products, True, True)
+    if measure:
+        _pass_over_rows(train, residual, quadratic, batch, products, False, True)
+    return _pass_over_rows(train, residual, quadratic, batch, products, True, False)
 
 
 @inlined
