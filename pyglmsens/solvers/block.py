@@ -14,12 +14,13 @@ from pyglmsens.runtime.jit import inlined, merged, subkernel
 from pyglmsens.solvers import blas, lanes
 from pyglmsens.solvers.candidates import FACTOR, LOWER, NORM, UPPER, Descent, enters, move
 from pyglmsens.solvers.lanes import Lanes, load, store
-from pyglmsens.solvers.memory import LANES, unsigned
+from pyglmsens.solvers.memory import LANES, unsigned, variable
 from pyglmsens.solvers.rules import step
 from pyglmsens.solvers.tiles import COLUMNS_TOGETHER, correlate_each
 from pyglmsens.solvers.training import TrainingSet, products, weigh_column
 
 _SAME = 1e-15  # two ways to a gradient agree if they differ by no larger share of it
+_MOST_IN_CACHE = 500  # active columns, whose triangle fills 1 MB
 
 
 @inlined
@@ -135,21 +136,38 @@ def _step_strip(state: Descent, top: int, old: Lanes, pulls: Lanes, l1: float, l
 
 
 @inlined
-def _carry(block: Floats, top: int, undo: Lanes, partial: Floats, theta: Floats, stop: int) -> Lanes:
-    """Carry a strip's changes to later strips. Return what the next strip's rows contribute to their own gradients.
+def _carry_to_line(state: Descent, top: int, undo: Lanes, line: int) -> None:
+    sums = load(state.partial, line)
+    for r in range(LANES):
+        sums += lanes.lane(undo, r) * load(state.block, (top + r, line))
+    store(state.partial, line, sums)
 
-    The first waits for the steps and the second for memory, so in one loop each hides the other.
-    """
+
+@inlined
+def _later_part(state: Descent, top: int, stop: int) -> Lanes:
+    """Return what the later places take off the gradients of a strip."""
+    return blas.dot8(state.block, blas.strip(top), state.theta, top, _line_of(stop + LANES - 1))
+
+
+@inlined
+def _carry(state: Descent, top: int, undo: Lanes, stop: int) -> Lanes:
+    """Carry a strip's changes to later strips, and return the next strip's ``_later_part``."""
     below = top + LANES
+    if stop > _MOST_IN_CACHE:
+        # Go back over the lines that were read last, and then fetch few rows at a time.
+        i = _line_of(stop - 1)
+        while i >= below:
+            _carry_to_line(state, top, undo, i)
+            i = lanes.next_line(i - 2 * LANES)
+        return _later_part(state, below, stop)
+
+    # One job waits for the steps and the other for the cache, so in one loop each hides the other.
+    block = state.block
     a = b = c = d = e = f = g = h = lanes.zeros()
     i = below
     while i < stop:
-        if top >= 0:
-            sums = load(partial, i)
-            for r in range(LANES):
-                sums += lanes.lane(undo, r) * load(block, (top + r, i))
-            store(partial, i, sums)
-        part = load(theta, i)
+        _carry_to_line(state, top, undo, i)
+        part = load(state.theta, i)
         a += load(block, (below, i)) * part
         b += load(block, (below + 1, i)) * part
         c += load(block, (below + 2, i)) * part
@@ -169,14 +187,14 @@ def sweep_active(state: Descent, l1: float, l2: float) -> None:
     theta = state.theta
     partial = state.partial
     largest = explained = lanes.zeros()
-    later = _carry(state.block, -LANES, lanes.zeros(), partial, theta, active)
+    later = _later_part(state, variable(0), active)
     for top in range(0, active, LANES):
         old = load(theta, top)
         new, pulls = _step_strip(state, top, old, load(partial, top) - later, l1, l2)
         undo = old - new
         store(theta, top, new)
         store(partial, top, pulls + later)
-        later = _carry(state.block, top, undo, partial, theta, active)
+        later = _carry(state, top, undo, active)
         norms = load(state.settings, (NORM, top))
         explained -= undo * (2.0 * pulls - norms * (new + old))
         largest = lanes.larger(largest, norms * undo * undo)

@@ -23,7 +23,7 @@ def test_a_tight_path_is_optimal_for_any_shape(n, p, seed, mode):
         assert lasso_violation(data.X, data.y, path.coef(s), s * factors / factors.mean(), weights) < 1e-9
 
 
-@pytest.mark.parametrize(("n", "p"), [(50, 10), (12, 600)])
+@pytest.mark.parametrize(("n", "p"), [(50, 10), (12, 600), (560, 531)])
 def test_ridge_equals_its_closed_form(n, p):
     data = sparse_linear(n, p, 3, 0.8, 1)
     centred, scales, _ = standardised(data.X)
