@@ -14,7 +14,11 @@ from pyglmsens.methods.normal_prior import Posterior, Regression, refuse_if_too_
 from pyglmsens.problem.preparation import BlocksLike
 from pyglmsens.results.fit import Fit
 
-_WARM_UP, _FIRST_DRAWS, _MOST_DRAWS = 100, 200, 6400  # per chain
+_WARM_UP = 100  # these three count draws of each chain
+_FIRST_DRAWS = 200
+_MOST_DRAWS = 6400
+# Beside its scale. Beyond it the distribution is at its limit, and older releases of NumPy can draw below 0.
+_LARGEST_WALD_MEAN = 1e6
 _FOLD_DRAWS = 150  # a prediction needs far fewer draws than an interval
 _JOINT_EVERY = 20  # among swept draws, for the few directions in which sweeps may be slow
 
@@ -65,7 +69,8 @@ class Chain:
         penalty = random.gamma(len(sizes) + 2 * self._prior.penalty_shape) / sizes.sum()
         if self._prior.penalty_rate * (penalty**2 - self._penalty**2) < random.exponential():
             self._penalty = penalty
-        self._ratios = 1 / random.wald(self._penalty / sizes, self._penalty**2)
+        means = np.minimum(self._penalty / sizes, _LARGEST_WALD_MEAN * self._penalty**2)
+        self._ratios = 1 / random.wald(means, self._penalty**2)
 
     def _draw_sigma(self, misfit: float, shape: float) -> None:
         self._sigma = np.sqrt((self._prior.noise_scale + misfit / 2) / self._random.gamma(shape))

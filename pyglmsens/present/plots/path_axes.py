@@ -27,6 +27,7 @@ def lambda_axis(ax: Axes, lambdas: Floats) -> Floats:
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())
     elif len(positive):
         ax.set_xscale("symlog", linthresh=positive.min())
+        ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_inverted(True)
     ax.set_xlabel("λ")
     return drawn
