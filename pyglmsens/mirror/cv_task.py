@@ -86,6 +86,8 @@ def _grouped(grouped: bool, measure: Measure, rows_per_fold: float, *, quietly: 
 
 
 def _gammas(gamma: ArrayLike, relax: bool) -> tuple[float, ...]:
+    if gamma is GAMMAS:
+        return GAMMAS
     gammas = tuple(np.unique(checked_lambdas(gamma, "gamma")).tolist())
     if gammas[-1] > 1 or (gammas != GAMMAS and not relax):
         raise InputError("gamma must lie between 0 and 1, and has a meaning only with relax=True.")

@@ -60,8 +60,12 @@ class PathOptions:
         return self.penalty_factor / self.mean_factor
 
     @cached_property
+    def has_limits(self) -> bool:
+        return bool(self.lower_limits.max() > -np.inf or self.upper_limits.min() < np.inf)
+
+    @cached_property
     def has_sign_constraint(self) -> bool:
-        return not (self.lower_limits.all() and self.upper_limits.all())
+        return self.has_limits and not (self.lower_limits.all() and self.upper_limits.all())
 
     def most_refitted(self, n_rows: int) -> int:
         """Return the most columns that a relaxed fit to this many rows refits."""

@@ -69,7 +69,7 @@ def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> 
     return tally.candidates - before
 
 
-@subkernel
+@merged
 def _activate(train: TrainingSet, state: Descent, j: int) -> None:
     """Move candidate j to the end of the active set."""
     tally = state.tally
@@ -127,7 +127,7 @@ def _sweep_candidates(train: TrainingSet, state: Descent, l1: float, l2: float) 
         _activate(train, state, state.visits[position])
 
 
-@subkernel
+@merged
 def _converge_active(train: TrainingSet, state: Descent, rules: Rules, l1: float, l2: float) -> bool:
     """Sweep the active set until a sweep is quiet. Return False if the iterations run out first."""
     tally = state.tally
@@ -145,7 +145,7 @@ def _converge_active(train: TrainingSet, state: Descent, rules: Rules, l1: float
             return False
 
 
-@subkernel
+@merged
 def _solve(train: TrainingSet, screen: Screen, state: Descent, rules: Rules, penalty: float, watch: float) -> int:
     """Solve at one lambda from the present coefficients. Gradients above ``watch`` are left in the screen."""
     tally = state.tally

@@ -40,7 +40,8 @@ class Subproblem:
 
     def usable(self, penalty: Floats) -> Floats:
         """Return the penalty factors with Inf for constant columns, and for all if the response is constant."""
-        return np.where(self.train.factors[:-1] * self.train.factors[-1] > 0, penalty, np.inf)
+        factors = self.train.factors
+        return np.where(factors[:-1], penalty, np.inf) if factors[-1] else np.full(len(penalty), np.inf)
 
     def coefficients(self, columns: Ints, effects: Floats, levels: Floats) -> tuple[Floats, Floats]:
         """Convert standardised solutions (lambdas, ..., columns) to intercepts (..., lambdas) and dense slopes."""
@@ -130,7 +131,8 @@ class Design:
         n = len(self.rows)
         start = int(self._folds.starts[f])
         stop = int(self._folds.stops[f])
-        weights, residual = memory.vectors(2, n)
+        vectors = memory.vectors(2, n)
+        weights = vectors[0]
         np.divide(self.weights, self._folds.shares[f], out=weights[:n])
         weights[start:stop] = 0.0
         source = self._grams.of_training_set(f, self._is_delicate[f], workers)
@@ -146,7 +148,7 @@ class Design:
             gram_weight=source.gram_weight,
             surplus=source.surplus,
             coarse=self._coarse,
-            residual=residual,
+            residual=vectors[1],
             scratch=np.empty(self.problem.n_columns + 1),
         )
         return Subproblem(train, start, stop, self._centres[f], self._scales[f])

@@ -74,6 +74,8 @@ def rules_for(design: Design, sub: Subproblem, options: PathOptions) -> Rules:
 
 def penalty_for(sub: Subproblem, factors: Floats, options: PathOptions, y_unit: float = 1.0) -> Penalty:
     factors = sub.usable(factors)
+    if not options.has_limits:
+        return Penalty(factors, options.lower_limits, options.upper_limits)
     to_unit = np.where(np.isinf(factors), 1.0, sub.scales[:-1] / y_unit)
     return Penalty(factors, options.lower_limits * to_unit, options.upper_limits * to_unit)
 
