@@ -120,7 +120,7 @@ def _settle(screen: Screen, state: ActiveSet, level: float) -> None:
         _drop(screen, state, blocker)
 
 
-@subkernel
+@merged
 def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: float, count: int) -> int:
     """Add the columns found, worst first, unless those just added have already done their work."""
     row = state.work
@@ -167,7 +167,7 @@ def _add_violators(train: TrainingSet, screen: Screen, state: ActiveSet, level: 
     return added
 
 
-@subkernel
+@merged
 def _reweight(screen: Screen, state: ActiveSet) -> None:
     """Take in the present penalty factors, which the caller may have changed."""
     for k in range(state.size[0] - 1, -1, -1):

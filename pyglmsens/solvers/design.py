@@ -13,7 +13,7 @@ from pyglmsens.solvers.coarse import NO_COPY, coarse_copy
 from pyglmsens.solvers.grams import GramPlan, Grams
 from pyglmsens.solvers.moments import Folds
 from pyglmsens.solvers.storage import NO_MATRIX, all_but_each, store_dense, store_sparse
-from pyglmsens.solvers.training import TrainingSet, products
+from pyglmsens.solvers.training import TrainingSet, find_products
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Subproblem:
         return both[:-1].T, both[-1]
 
     def products_with(self, j: int, columns: Ints, out: Floats) -> Floats:
-        products(self.train, j, columns, len(columns), out)
+        find_products(self.train, j, columns, out)
         return out
 
     def explained(self, columns: Ints, theta: Floats) -> Floats:

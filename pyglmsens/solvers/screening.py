@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
-from pyglmsens.runtime.jit import kernel, merged, subkernel
+from pyglmsens.runtime.jit import inlined, kernel, merged, subkernel
 from pyglmsens.solvers import blas, coarse, memory
 from pyglmsens.solvers.memory import unsigned, variable
 from pyglmsens.solvers.training import TrainingSet, correlate, find_residual, raw_slopes
@@ -56,7 +56,7 @@ def new_screen(train: TrainingSet, responses: int = 1) -> Screen:
     )
 
 
-@subkernel
+@inlined
 def _combine(train: TrainingSet, rows: Floats, columns: Ints, count: int, width: int, out: Floats) -> None:
     """Combine the response's row and those of ``columns`` as the residual does, after ``raw_slopes``."""
     y = rows[len(train.means) - 1]
@@ -75,7 +75,7 @@ def _list_outside(screen: Screen, p: int) -> int:
     return outside
 
 
-@subkernel
+@inlined
 def _list_doubtful(screen: Screen, p: int, level: float) -> int:
     """List the columns whose bound in ``screen.gradients`` exceeds the level."""
     doubtful = 0
@@ -116,7 +116,7 @@ def _renew_held_out(train: TrainingSet, screen: Screen) -> None:
     blas.dot_rows(train.surplus, screen.found, p, earlier, len(earlier), screen.held_parts)
 
 
-@subkernel
+@merged
 def _gradients_from_gram(
     train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int, level: float
 ) -> int:
@@ -202,7 +202,7 @@ def _narrow_down(train: TrainingSet, screen: Screen, weighted: Floats, count: in
     return doubtful
 
 
-@subkernel
+@merged
 def _gradients_from_residual(
     train: TrainingSet, screen: Screen, columns: Ints, theta: Floats, count: int, level: float
 ) -> int:

@@ -142,7 +142,13 @@ def weigh_column(train: TrainingSet, j: int, out: Floats) -> None:
     add_column(train, j, 1.0, out)
 
 
-@kernel
+@subkernel
+def _products_from_data(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats) -> None:
+    weigh_column(train, j, train.residual)
+    correlate(train, train.residual, columns, count, out)
+
+
+@inlined
 def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats) -> None:
     """Set ``out[k]`` to the weighted product of column j and ``columns[k]``."""
     if len(train.gram):
@@ -158,11 +164,16 @@ def products(train: TrainingSet, j: int, columns: Ints, count: int, out: Floats)
             centred = row[other] * train.gram_weight - held_out - mean * train.means[other]
             out[k] = centred * factor * train.factors[other]
     else:
-        weigh_column(train, j, train.residual)
-        correlate(train, train.residual, columns, count, out)
+        _products_from_data(train, j, columns, count, out)
 
 
-@subkernel
+@kernel
+def find_products(train: TrainingSet, j: int, columns: Ints, out: Floats) -> None:
+    """Do as ``products``, for Python."""
+    products(train, j, columns, len(columns), out)
+
+
+@inlined
 def raw_slopes(train: TrainingSet, columns: Ints, theta: Floats, count: int) -> float:
     """Put the residual's multiples of the stored columns in ``train.scratch``, and return that combination's mean."""
     mean = train.means[-1] * train.factors[-1]
