@@ -13,7 +13,7 @@ import numpy as np
 
 from pyglmsens.base.arrays import Floats, Ints
 from pyglmsens.base.limits import MOST_CELLS
-from pyglmsens.runtime.jit import kernel, merged, subkernel
+from pyglmsens.runtime.jit import inlined, kernel, merged, subkernel
 from pyglmsens.solvers import blas, cholesky, memory
 from pyglmsens.solvers.memory import unsigned, variable
 from pyglmsens.solvers.screening import FORGOTTEN, Screen, search
@@ -95,7 +95,7 @@ def _drop(screen: Screen, state: ActiveSet, gone: int) -> None:
         state.signs[k] = state.signs[k + 1]
 
 
-@subkernel
+@inlined
 def _settle(screen: Screen, state: ActiveSet, level: float) -> None:
     """Move to the optimum over the active columns, dropping those that would change sign."""
     theta = state.theta

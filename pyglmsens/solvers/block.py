@@ -10,7 +10,7 @@ places the limits are 0.
 """
 
 from pyglmsens.base.arrays import Floats
-from pyglmsens.runtime.jit import inlined, merged, subkernel
+from pyglmsens.runtime.jit import inlined, merged
 from pyglmsens.solvers import blas, lanes
 from pyglmsens.solvers.candidates import FACTOR, LOWER, NORM, UPPER, Descent, enters, move
 from pyglmsens.solvers.lanes import Lanes, load, store
@@ -85,7 +85,7 @@ def pull_at(state: Descent, k: int) -> float:
     return state.partial[unsigned(k)] - blas.dot_lines(state.block, k, state.theta, first, active)
 
 
-@subkernel
+@inlined
 def visit(state: Descent, first: int, l1: float, l2: float) -> int:
     """Step the candidates from this visit on. Return the first visit to one that has to become active, or the end."""
     active = state.tally.active

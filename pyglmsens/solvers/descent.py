@@ -45,7 +45,7 @@ def _pull_by_residual(train: TrainingSet, state: Descent, j: int) -> float:
     return gradient_of(train, j, train.residual, state.tally.shift) + train.norms[j] * state.theta[state.place[j]]
 
 
-@subkernel
+@inlined
 def _admit(train: TrainingSet, screen: Screen, state: Descent, level: float) -> int:
     """Make candidates of the columns last found whose gradient exceeds ``level`` times their penalty factor.
 

@@ -184,7 +184,7 @@ def raw_slopes(train: TrainingSet, columns: Ints, theta: Floats, count: int) -> 
     return mean
 
 
-@subkernel
+@inlined
 def find_residual(train: TrainingSet, columns: Ints, theta: Floats, count: int, start: int, stop: int) -> None:
     """Set rows ``start:stop`` of ``train.residual`` for coefficients ``theta`` on ``columns``."""
     mean = raw_slopes(train, columns, theta, count)
