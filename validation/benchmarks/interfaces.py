@@ -1,7 +1,5 @@
 """Time each feature as users call it, up to ten times the usual size: python -m validation.benchmarks.interfaces"""
 
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -14,15 +12,12 @@ import pandas as pd
 import typer
 
 import pyglmsens as gs
+from validation.benchmarks.waits import command
 from validation.benchmarks.workloads import markdown
 from validation.simulate import sparse_linear
 
 _SHAPES = ((60, 12), (350, 700), (3500, 700), (350, 7000))
 _N_BOOT = 10
-
-
-def _command(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "pyglmsens", *map(str, arguments)], check=True, capture_output=True)
 
 
 def _calls(n: int, p: int, folder: Path) -> dict[str, Callable[[], Any]]:
@@ -41,12 +36,16 @@ def _calls(n: int, p: int, folder: Path) -> dict[str, Callable[[], Any]]:
         "`stable_ranking`": partial(gs.stable_ranking, X, y, n_boot=_N_BOOT, seed=1),
         "`analyze`": partial(gs.analyze, X, y, n_boot=_N_BOOT, seed=1),
         "`analyze`, `degree=1`": partial(gs.analyze, X, y, degree=1, n_boot=_N_BOOT, seed=1),
-        "`pyglmsens analyze`": partial(_command, "analyze", file, "-y", "y", "--n-boot", _N_BOOT, "--seed", 1),
+        "`pyglmsens analyze`": partial(command, "analyze", file, "-y", "y", "--n-boot", _N_BOOT, "--seed", 1),
         "`read_table`": partial(gs.read_table, file),
         "`write_table`": partial(gs.write_table, X, folder / "copy.csv"),
         "`sample`": partial(gs.sample, ranges, n, seed=1),
         "`stability_selection`": partial(gs.stability_selection, X, y, seed=1),
         "`compare`": partial(gs.compare, X, y, repeats=1, seed=1),
+        "`study.table`, with its shares and p-values": lambda: study.table,
+        "`study.inference`": lambda: study.inference,
+        "`study.curves`": study.curves,
+        "`study.save` and `load`": lambda: gs.load(study.save(folder / "model.json")),
         "`study.predict`": partial(study.predict, X),
         "`study.sobol`": partial(study.sobol, ranges),
         "`study.propagate`": partial(study.propagate, ranges, seed=1),
