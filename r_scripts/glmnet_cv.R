@@ -88,7 +88,8 @@ plain_path <- function(fit, p, points = seq_along(fit$lambda)) {
   path <- list(
     lambda = fit$lambda[points], a0 = if (is.matrix(a0)) a0[, points, drop = FALSE] else a0[points],
     beta = if (is.list(fit$beta)) unname(lapply(fit$beta, dense)) else dense(fit$beta),
-    dev.ratio = fit$dev.ratio[points], nulldev = fit$nulldev, npasses = fit$npasses
+    dev.ratio = fit$dev.ratio[points], nulldev = fit$nulldev,
+    npasses = if (is.null(fit$npasses)) 0 else fit$npasses  # a family object's fit that ran out of passes has none
   )
   if (!is.null(fit$relaxed)) {
     # A point with too many columns to refit borrows the last refit, as it does in coef() and predict().

@@ -74,7 +74,7 @@ class GlmnetPath(Result):
         The share of the null deviance that is explained, and the deviance that is left.
     nulldev : float
     npasses : int
-        The solver's sweeps over the whole path.
+        The solver's sweeps over the whole path; 0 where R does not report them.
     relaxed : GlmnetPath or None
         With ``relax=True``, each point's columns refitted without a penalty.
     notes : tuple of str

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from statsmodels.genmod.families import Gamma, links
 
 import pyglmsens as gs
 from pyglmsens.r import installation, session
@@ -226,3 +227,15 @@ def test_a_missing_part_is_named_with_its_cure(part, runs, tmp_path):
     assert (done.returncode, done.stdout) == (2, "")
     assert f"{part} was not found. {installation.CURES[part]}" in done.stderr
     assert installation.CURES[part] in run_without(part, tmp_path, "doctor").stdout
+
+
+@live
+def test_a_family_objects_path_that_r_cuts_short_is_returned_with_rs_warning():
+    random = np.random.RandomState(0)
+    X = random.normal(size=(60, 5))
+    y = random.gamma(4, np.exp(X[:, 0] / 2) / 4)
+    whole = gs.glmnet(X, y, family=Gamma(links.Log()), backend="r")
+    with pytest.warns(gs.FitWarning, match="maxit"):
+        short = gs.glmnet(X, y, family=Gamma(links.Log()), maxit=whole.npasses // 2, backend="r")
+    assert 1 < len(short.lambdas) < len(whole.lambdas)
+    assert_allclose(short.beta[:, :-1], whole.beta[:, : len(short.lambdas) - 1])
