@@ -6,7 +6,6 @@ import re
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import pandas as pd
 
@@ -83,7 +82,7 @@ def read_file(path: FilePath, reading: Reading, *, as_text: bool = False) -> pd.
     try:
         with path.open("rb") as file:
             if file.peek(len(_PARQUET_START)).startswith(_PARQUET_START):
-                table = _from_parquet(file)
+                table = _from_parquet(path)
             else:
                 _require_readable_size(path.stat().st_size)
                 table = _from_bytes(file.read(), reading, as_text)
@@ -141,13 +140,14 @@ def _decoded(content: bytes, encoding: str | None) -> str:
     return text
 
 
-def _from_parquet(file: BinaryIO) -> pd.DataFrame:
-    from pyarrow import ArrowException, parquet
+def _from_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import ArrowException, OSFile, parquet
 
     try:
-        shape = parquet.read_metadata(file)
-        require_room(shape.num_rows * shape.num_columns, "This table", "Save fewer rows or columns.")
-        table = pd.read_parquet(file)
+        with OSFile(str(path)) as file:  # a file of Python's, held by Arrow's threads, can abort an exiting process
+            shape = parquet.read_metadata(file)
+            require_room(shape.num_rows * shape.num_columns, "This table", "Save fewer rows or columns.")
+            table = pd.read_parquet(file)
     except InputError:
         raise
     except (ValueError, ArrowException) as error:

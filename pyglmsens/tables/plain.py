@@ -80,8 +80,11 @@ def _parsed(body: memoryview, width: int, sep: str) -> "list[pyarrow.ChunkedArra
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
+    # Arrow's threads may let go of their input late. Were it Python's memory, that would abort an exiting process.
+    copy = pa.BufferOutputStream()
+    copy.write(body)
     table = arrow_csv.read_csv(
-        pa.BufferReader(body),
+        pa.BufferReader(copy.getvalue()),
         arrow_csv.ReadOptions(column_names=[str(j) for j in range(width)], block_size=_BLOCK_BYTES),
         arrow_csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
         arrow_csv.ConvertOptions(null_values=sorted(MISSING), true_values=[], false_values=[]),
