@@ -26,7 +26,7 @@ def predict(
     check_outputs([out], [model, file], tables=[out])
     predictor = gs.load(model)
     table = gs.read_table(file, **asdict(reading))
-    name = distinct_name(f"predicted {predictor.response}", set(table.columns))
+    name = distinct_name(f"predicted {predictor.quantity}", set(table.columns))
     table = table.assign(**{name: predictor.predict(table)}).reset_index(drop=True)
     if out:
         tell(f"Wrote {gs.write_table(table, out)}")

@@ -66,6 +66,9 @@ class Binomial(Classes):
     def quantity(self, response: str) -> str:
         return f"the {self.link} of {response} = {self.classes[1]}"
 
+    def prediction(self, response: str) -> str:
+        return f"P({response} = {self.classes[1]})"
+
     def events(self, y: Floats) -> Bools:
         """Mark the rows of the rarer class."""
         return y > 0 if y.mean() <= 0.5 else y < 1

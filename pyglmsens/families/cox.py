@@ -61,6 +61,9 @@ class Cox(Family):
     def quantity(self, response: str) -> str:
         return f"the {self.link}"
 
+    def prediction(self, response: str) -> str:
+        return "relative risk"
+
     def rules(self, y: Floats) -> Iterator[tuple[Bools, str]]:
         yield y[:, TIME] > 0, "times, in the first column, must be above 0"
         yield np.isin(y[:, STATUS], (0, 1)), "statuses, in the second column, are 1 for an event or else 0"

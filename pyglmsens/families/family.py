@@ -95,6 +95,10 @@ class Family(ABC):
         """Say in words what the linear predictor stands for."""
         return f"the {self.link} of {response}"
 
+    def prediction(self, response: str) -> str:
+        """Name what ``mean`` gives."""
+        return response
+
     def rules(self, y: Floats) -> Iterator[tuple[Bools, str]]:
         """Yield each rule that a response must keep: the rows that do, and the rule in words."""
         yield from ()

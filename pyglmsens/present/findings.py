@@ -77,6 +77,12 @@ def quantity(study: Study) -> str:
     return study.problem.family.quantity(study.response)
 
 
+def what_moves(study: Study) -> str:
+    """Say what a direction is of. Where the risk of an event falls, the time to it rises."""
+    prediction = study.problem.family.prediction(study.response)
+    return "the response" if prediction == study.response else prediction
+
+
 def is_plane(study: Study) -> bool:
     return study.surrogate.slopes is not None and not study.problem.inputs.levels
 

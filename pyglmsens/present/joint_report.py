@@ -10,6 +10,7 @@ from pyglmsens.base.words import counted, in_words, listed
 from pyglmsens.present import findings
 from pyglmsens.present.findings import share_in_words
 from pyglmsens.study.several import Studies
+from pyglmsens.study.study import Study
 
 _NAMED = 3
 _LISTED = 40
@@ -50,8 +51,13 @@ def _responses_table(studies: Studies) -> Table:
     }
 
 
+def _varying(studies: Studies) -> dict[str, Study]:
+    constant = studies.constant
+    return {name: study for name, study in studies.items() if name not in constant}
+
+
 def _quality(studies: Studies) -> str:
-    explained = pd.Series({name: max(study.cv_r2, 0.0) for name, study in studies.items()})
+    explained = pd.Series({name: max(study.cv_r2, 0.0) for name, study in (_varying(studies) or studies).items()})
     return (
         f"In runs that they were not fitted to, the models explain from {percent(explained.min())} "
         f"({explained.idxmin()}) to {percent(explained.max())} ({explained.idxmax()})."
@@ -78,8 +84,12 @@ def summarise(studies: Studies, most: int) -> Summary:
 
 def _notes(studies: Studies) -> list[str]:
     notes = dict.fromkeys(note for study in studies.values() for note in without(study.notes, Kind.AS_ASKED))
-    poor = [name for name, study in studies.items() if findings.fits_poorly(study)]
-    return [*notes, *([f"Much of the variance is unexplained for {listed(poor)}."] if poor else [])]
+    found: list[str] = list(notes)
+    if studies.constant:
+        found.append(f"The same in every run, so not counted: {listed(studies.constant)}.")
+    if poor := [name for name, study in _varying(studies).items() if findings.fits_poorly(study)]:
+        found.append(f"Much of the variance is unexplained for {listed(poor)}.")
+    return found
 
 
 def _what_matters(studies: Studies) -> list[str]:

@@ -47,7 +47,7 @@ def _headline(study: Study) -> Captioned | None:
     else:
         cells["share of the variation"] = [share_in_words(share) for share in shown.share]
         cells["95% interval"] = _intervals(study.input_shares.table.loc[shown.index])
-    cells["as it rises, the response"] = [
+    cells[f"as it rises, {findings.what_moves(study)}"] = [
         findings.direction_in_words(study, name, direction) for name, direction in shown.direction.items()
     ]
     cells["how sure"] = [findings.sureness_in_words(p_family) for p_family in shown.p_family]

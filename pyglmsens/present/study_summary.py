@@ -40,6 +40,8 @@ def _inputs_table(study: Study, shown: pd.DataFrame) -> tuple[Table, list[str]]:
         cells["share"] = [findings.share_in_words(share) for share in shown.share]
         legend.append(f"share: {study.input_shares.meaning}.")
     cells["direction"] = list(shown.direction.where(shown.selected, "-"))
+    if not study.problem.family.is_least_squares:
+        legend.append(f"direction: which way {findings.what_moves(study)} goes as the input rises.")
     cells["effect"] = [number(effect) if effect else "-" for effect in shown.effect]
     legend.append(f"effect: {findings.effect_meaning(study)}.")
     cells["p-value"] = [findings.p_in_words(p_value) for p_value in shown.p_value]

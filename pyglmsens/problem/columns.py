@@ -195,7 +195,7 @@ class Inputs:
             positions = pd.Index(names).get_indexer(self.names)
             if (positions < 0).any():
                 missing = [f"'{name}'" for name, found in zip(self.names, positions, strict=True) if found < 0]
-                raise InputError(f"The table lacks {listed(missing)}, which the fit used. Add or rename these columns.")
+                raise InputError(f"The table lacks {listed(missing)}. Give it a column for every input of the fit.")
             table = table.iloc[:, positions]
         if table.shape[1] != self.count:
             raise InputError(f"X has {counted(table.shape[1], 'column')}, but the fit used {self.count}.")

@@ -250,13 +250,8 @@ def response_curves(population: Population, response: str, shown: list[int]) -> 
     if len(leading) > 1:
         across, up = (_axis(population, j, _MAP_POINTS) for j in _strongest_pair(averager.at_few, leading))
         pair = _map(averager, across, up)
-    family = population.runs.family
-    if averager.is_survival:
-        response = "relative risk"
-    elif family.has_classes:
-        response = f"P({response} = {family.classes[1]})"
     return Curves(
-        response=response,
+        response=population.runs.family.prediction(response),
         table=pd.concat([_curve(averager, axis) for axis in axes], ignore_index=True),
         pair=pair,
         runs=pd.DataFrame({axis.values.name: axis.of_runs.to_numpy() for axis in axes}, population.runs.row_labels),

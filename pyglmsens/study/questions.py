@@ -152,6 +152,7 @@ class SurrogateQuestions(Result, ABC):
 
         The unexplained share counts against the loss, since it could belong to these inputs. It counts several times
         over for an input that is correlated with one in the fit, and an alias of such an input is never listed.
+        Nor is an input that is constant in the runs, since they say nothing about it.
 
         Parameters
         ----------

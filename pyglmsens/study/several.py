@@ -51,6 +51,11 @@ class Studies(dict[str, Study]):
         return all(study.problem.family.supports_variance_shares for study in self.values())
 
     @property
+    def constant(self) -> list[str]:
+        """The responses that have one value, and so no variance to share."""
+        return [name for name, study in self.items() if np.ptp(study.problem.y) == 0]
+
+    @property
     def sources(self) -> tuple[str, ...]:
         return next(iter(self.values())).sources
 
@@ -84,7 +89,7 @@ class Studies(dict[str, Study]):
             spreads = np.array([study.problem.response_scale() for study in self.values()])
             variances = np.square(spreads / (spreads.max() or 1.0))
             together.insert(0, "share", each @ variances / (variances.sum() or 1.0))
-            together.insert(1, "mean_share", each.mean(axis=1))
+            together.insert(1, "mean_share", each.drop(columns=self.constant).mean(axis=1).fillna(0.0))
         taken = set(together.columns)
         table = together.join(each.rename(columns=lambda name: distinct_name(name, taken)))
         return table.sort_values("mean_share" if self.has_shares else "matters_to", ascending=False, kind="stable")

@@ -223,7 +223,7 @@ class Study(SurrogateQuestions):
         return Predictor(
             response=self.response,
             family=self.problem.family.name,
-            quantity=self.problem.family.quantity(self.response),
+            quantity=self.problem.family.prediction(self.response),
             surrogate=self.surrogate,
             lowest=used.min(axis=0),
             highest=used.max(axis=0),

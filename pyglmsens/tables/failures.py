@@ -19,6 +19,8 @@ from pyglmsens.tables.codes import find_codes, may_hold_codes
 
 Code = float | str
 _CLUSTERING_LEVEL = 0.01  # the chance that runs which fail at random are said to fail in one region
+_MOST_LEVELS_TESTED = 20
+_MOST_REGIONS_NAMED = 3
 
 
 class Failures(NamedTuple):
@@ -175,17 +177,30 @@ def _coded_rows_of_inputs(X: Any, codes: list[Code]) -> Bools:
     return rows
 
 
+def _level_indicators(X: Any) -> pd.DataFrame:
+    """Return a column for each level of the switches and text inputs, named as in "wall is brick"."""
+    table = pd.DataFrame(X, copy=False)
+    names = columns.names_of(table) or [f"V{j + 1}" for j in range(table.shape[1])]
+    indicators: dict[str, Bools] = {}
+    for j, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "iuf" and len(levels := table.iloc[:, j].dropna().unique()) <= _MOST_LEVELS_TESTED:
+            indicators |= {f"{names[j]} is {level}": table.iloc[:, j].isin([level]).to_numpy() for level in levels}
+    return pd.DataFrame(indicators, index=range(len(table)), dtype=np.float64)
+
+
 def _where_runs_fail(X: Any, failed: Bools, skipped: Bools) -> list[Note]:
-    """Say if runs fail at one end of some input, by a rank-sum test that allows for the number of inputs."""
-    names, values = _numeric_inputs(X)
+    """Say if runs fail at one end or level of some inputs, by rank-sum tests that allow for their number."""
     failed = failed[~skipped]
     if not failed.any():
         return []
-    ranks = pd.DataFrame(values[~skipped], columns=names).dropna(axis=1).rank()
+    names, values = _numeric_inputs(X)
+    numeric = pd.DataFrame(values, columns=names)
+    regions = [numeric.add_suffix(" is high"), -numeric.add_suffix(" is low"), _level_indicators(X)]
+    ranks = pd.concat(regions, axis=1)[~skipped].dropna(axis=1).rank()
     spread = ranks.std() * np.sqrt((1 - failed.mean()) / failed.sum())
     scores = ((ranks[failed].mean() - ranks.mean()) / spread).dropna()
-    if scores.empty or scores.abs().max() < -NormalDist().inv_cdf(_CLUSTERING_LEVEL / 2 / len(scores)):
+    limit = -NormalDist().inv_cdf(_CLUSTERING_LEVEL / max(len(scores), 1))
+    clear = scores[scores > limit].nlargest(_MOST_REGIONS_NAMED)
+    if clear.empty:
         return []
-    name = scores.abs().idxmax()
-    end = "high" if scores[name] > 0 else "low"
-    return [Note(f"Runs fail mostly where {name} is {end}, so the study says little about that region.")]
+    return [Note(f"Runs fail mostly where {in_words(list(clear.index))}, so the study says little about that region.")]

@@ -32,6 +32,7 @@ _LEAST_TOLERANCE = 0.0015  # for the standard error that averaging leaves in a s
 _TOLERANCE_PER_ERROR = 0.02
 _MOST_COPIES = 128
 _MOST_COPIES_FOR_RUNS = 8
+_FAR_SHARES = np.array([1e-6, 1 - 1e-6])
 _MARGIN = 0.1  # of the runs' range
 _MOST_OUTSIDE = 0.05  # of a distribution, beyond that margin
 
@@ -96,6 +97,20 @@ class Population:
 
     def is_described(self, position: int) -> bool:
         return self.space is not None and self.inputs.names[position] in self.space.marginals
+
+    @cached_property
+    def constant(self) -> list[int]:
+        """The inputs that have one value in all the runs, which therefore say nothing about them."""
+        varying = np.delete(self.inputs.input_of_column, list(self.runs.redundancy.constant))
+        return np.setdiff1d(np.arange(self.inputs.count), varying).tolist()
+
+    @cached_property
+    def untried(self) -> list[int]:
+        """Those of them that vary in the given distributions."""
+        if self.space is None:
+            return []
+        marginals = {j: self.space.marginals[self.inputs.names[j]] for j in self.constant if self.is_described(j)}
+        return [j for j, marginal in marginals.items() if np.ptp(marginal.quantiles(_FAR_SHARES)) > 0]
 
     def numbers(self, X: Floats, position: int) -> Floats:
         """Return an input of encoded rows as one column. A level counts as the mean prediction for its runs."""
@@ -210,6 +225,9 @@ class Population:
         numeric = {self.inputs.names[j]: j for j in self.used if j not in self.inputs.levels}
         if missing := [f"'{name}'" for name, position in numeric.items() if not self.is_described(position)]:
             raise InputError(f"There is no distribution for {listed(missing)}. Describe every input of the fit.")
+        if self.untried:
+            names = listed([self.inputs.names[position] for position in self.untried])
+            warn(f"The runs that were used never vary {names}, so its share is unknown, and the others leave it out.")
         far = []
         for name, position in numeric.items():
             values = self.numbers(self.runs.X, position)

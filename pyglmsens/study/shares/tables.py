@@ -109,12 +109,15 @@ def _inflation(population: Population, rows: Rows) -> Floats:
         return np.ones(len(rows))
     by_input = variance_inflation(population)
     by_input[population.dependence.members] = 1.0
+    by_input[population.untried] = np.inf
     return np.array([by_input[members].max() for members in rows.values()])
 
 
 def warn_of_aliases(population: Population) -> None:
     rows = rows_for(None, population.inputs)
-    if confounded := list(compress(rows, np.isinf(_inflation(population, rows)))):
+    is_confounded = np.isinf(_inflation(population, rows))
+    is_confounded[population.untried] = False
+    if confounded := list(compress(rows, is_confounded)):
         warn(
             f"The runs cannot tell the effects of {listed(confounded)} apart, so results for distributions in which "
             "they are independent are arbitrary. Add runs that vary them separately, or give their correlations."
