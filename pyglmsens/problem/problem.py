@@ -106,6 +106,12 @@ class Problem:
         return find_redundancy(self.X, self.weighted_rows)
 
     @property
+    def constant_inputs(self) -> Ints:
+        """The positions of the inputs that have one value in all rows with weight."""
+        varying = np.delete(self.inputs.input_of_column, list(self.redundancy.constant))
+        return np.setdiff1d(np.arange(self.inputs.count), varying)
+
+    @property
     def block_of_row(self) -> Ints:
         """Each row's block, where an independent row is a block of its own."""
         return np.arange(self.n_rows) if self.blocks is None else self.blocks

@@ -48,7 +48,9 @@ def path_arguments(problem: Problem, options: PathOptions) -> dict[str, Any]:
 
     defaults = check_path_options(problem)
     given = {field.name: getattr(options, field.name) for field in fields(options)}  # without cached properties
-    changed = {_in_r(name): value for name, value in given.items() if not np.array_equal(value, vars(defaults)[name])}
+    changed = {
+        _in_r(name): value for name, value in given.items() if not np.array_equal(value, getattr(defaults, name))
+    }
     if "dfmax" in changed:
         changed["pmax"] = options.pmax  # R's default would follow dfmax
     family = problem.family.r_arguments()

@@ -1,11 +1,10 @@
 """How much each input moves the response, and which way. Both are read off a surrogate's predictions."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from pyglmsens.base.arrays import Floats
+from pyglmsens.problem.columns import SWITCHES
 from pyglmsens.problem.problem import Problem
 from pyglmsens.surrogate.listing import column_means
 from pyglmsens.surrogate.model import Probe, Surrogate
@@ -34,9 +33,9 @@ def _sign_of_slope(probe: Probe, position: int, x: Floats, weights: Floats) -> i
     return int(np.sign(net)) if abs(net) >= _ONE_WAY * total else 0
 
 
-def _is_switch(levels: Sequence[object]) -> bool:
+def _is_switch(levels: tuple[str, ...]) -> bool:
     """A file holds False and True as words."""
-    return [str(level).casefold() for level in levels] == ["false", "true"]
+    return [SWITCHES.get(level.casefold()) for level in levels] == [False, True]
 
 
 def _of_any_surrogate(surrogate: Surrogate, problem: Problem) -> tuple[Floats, Floats]:

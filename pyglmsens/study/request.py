@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,7 +98,7 @@ def require_distributions(space: "InputSpace | None", problem: Problem) -> None:
     if space is None:
         return
     inputs = problem.inputs
-    exempt = {*inputs.levels, *inputs.input_of_column[list(problem.redundancy.constant)]}
+    exempt = {*inputs.levels, *problem.constant_inputs}
     missing = [f"'{name}'" for i, name in enumerate(inputs.names) if i not in exempt and name not in space.names]
     if missing:
         raise InputError(
@@ -106,7 +107,8 @@ def require_distributions(space: "InputSpace | None", problem: Problem) -> None:
         )
     for position, levels in inputs.levels.items():
         name = inputs.names[position]
-        if unseen := [str(level) for level in space.levels.get(name, ()) if level_positions([level], levels)[0] < 0]:
+        given = [str(level) for level in space.levels.get(name, ())]
+        if unseen := list(compress(given, level_positions(given, levels) < 0)):
             warn(
                 f"The distribution of '{name}' has {listed(unseen, 3)}, which no run had. So the shares are those of "
                 "the runs, and not of the distributions."

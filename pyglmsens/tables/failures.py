@@ -1,6 +1,6 @@
 """Runs that failed: those without a response, and those that hold a code in place of a value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -141,11 +141,15 @@ def _coded_outputs(outputs: pd.DataFrame, response: str) -> Iterator[_Coded]:
             yield from _coded(response if is_alone else str(name), columns.as_numbers(column, response), is_alone)
 
 
+def _input_names(table: pd.DataFrame) -> Sequence[str]:
+    return columns.names_of(table) or [f"V{j + 1}" for j in range(table.shape[1])]
+
+
 def _numeric_inputs(X: Any) -> tuple[list[str], Floats]:
     if columns.is_sparse(X):
         return [], np.empty((X.shape[0], 0))
     table = pd.DataFrame(X, copy=False)
-    names = columns.names_of(table) or [f"V{j + 1}" for j in range(table.shape[1])]
+    names = _input_names(table)
     numeric = [j for j, dtype in enumerate(table.dtypes) if dtype.kind in "iuf"]
     if len(numeric) < len(names):
         table = table.iloc[:, numeric]
@@ -180,12 +184,19 @@ def _coded_rows_of_inputs(X: Any, codes: list[Code]) -> Bools:
 def _level_indicators(X: Any) -> pd.DataFrame:
     """Return a column for each level of the switches and text inputs, named as in "wall is brick"."""
     table = pd.DataFrame(X, copy=False)
-    names = columns.names_of(table) or [f"V{j + 1}" for j in range(table.shape[1])]
+    names = _input_names(table)
     indicators: dict[str, Bools] = {}
     for j, dtype in enumerate(table.dtypes):
         if dtype.kind not in "iuf" and len(levels := table.iloc[:, j].dropna().unique()) <= _MOST_LEVELS_TESTED:
             indicators |= {f"{names[j]} is {level}": table.iloc[:, j].isin([level]).to_numpy() for level in levels}
     return pd.DataFrame(indicators, index=range(len(table)), dtype=np.float64)
+
+
+def _rank_sum_scores(table: pd.DataFrame, failed: Bools) -> pd.Series:
+    """Return by how many standard errors the failed runs rank high in each complete column that varies."""
+    ranks = table.dropna(axis=1).rank()
+    spread = ranks.std() * np.sqrt((1 - failed.mean()) / failed.sum())
+    return ((ranks[failed].mean() - ranks.mean()) / spread).dropna()
 
 
 def _where_runs_fail(X: Any, failed: Bools, skipped: Bools) -> list[Note]:
@@ -194,11 +205,9 @@ def _where_runs_fail(X: Any, failed: Bools, skipped: Bools) -> list[Note]:
     if not failed.any():
         return []
     names, values = _numeric_inputs(X)
-    numeric = pd.DataFrame(values, columns=names)
-    regions = [numeric.add_suffix(" is high"), -numeric.add_suffix(" is low"), _level_indicators(X)]
-    ranks = pd.concat(regions, axis=1)[~skipped].dropna(axis=1).rank()
-    spread = ranks.std() * np.sqrt((1 - failed.mean()) / failed.sum())
-    scores = ((ranks[failed].mean() - ranks.mean()) / spread).dropna()
+    high = _rank_sum_scores(pd.DataFrame(values[~skipped], columns=names), failed)
+    at_levels = _rank_sum_scores(_level_indicators(X)[~skipped], failed)
+    scores = pd.concat([high.add_suffix(" is high"), -high.add_suffix(" is low"), at_levels])
     limit = -NormalDist().inv_cdf(_CLUSTERING_LEVEL / max(len(scores), 1))
     clear = scores[scores > limit].nlargest(_MOST_REGIONS_NAMED)
     if clear.empty:

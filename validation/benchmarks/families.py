@@ -1,7 +1,5 @@
 """Time every family and sparse input beside cv.glmnet: python -m validation.benchmarks.families"""
 
-import math
-import time
 import tracemalloc
 import warnings
 from functools import partial
@@ -34,18 +32,13 @@ def _cell(spent: float, speed_up: float) -> str:
     return f"{spent:.2g} s, {speed_up:.1f}x"
 
 
-def _time_family(options: dict[str, Any], shapes: list[Shape], seed: int, seconds: float, budget: float) -> pd.Series:
-    """Return a cell for each shape that the budget allows, and then the least speed-up and the geometric mean."""
+def _time_family(options: dict[str, Any], shapes: list[Shape], seed: int, seconds: float) -> pd.Series:
+    """Return a cell for each shape, and then the least speed-up and the geometric mean."""
     family = options["family"]
     _timed(*family_data(family, 60, 5, 0), 0.0, **options)  # compiles, and starts R
-    deadline = time.perf_counter() + budget
     timings = {}
-    seconds_per_cell = 0.0
     for n, p, nonzero in shapes:
-        if timings and time.perf_counter() + seconds_per_cell * n * p > deadline:
-            break
-        ours, speed_up = timings[f"{n} x {p}"] = _timed(*family_data(family, n, p, seed, nonzero), seconds, **options)
-        seconds_per_cell = ours * (1 + speed_up) / (n * p)
+        timings[f"{n} x {p}"] = _timed(*family_data(family, n, p, seed, nonzero), seconds, **options)
     speed_ups = [speed_up for _, speed_up in timings.values()]
     cells = {label: _cell(*timing) for label, timing in timings.items()}
     return pd.Series(cells | {"Least": f"{min(speed_ups):.1f}x", "Geometric mean": f"{geometric_mean(speed_ups):.1f}x"})
@@ -68,17 +61,15 @@ def main(
     only: Annotated[str, typer.Option(help='Run the families whose label contains this, or "sparse".')] = "",
     drawn: Annotated[int, typer.Option(help="Use this many shapes drawn from the seed, not the fixed ones.")] = 0,
     seconds: Annotated[float, typer.Option(help="Repeat each call for this long and keep its best time.")] = 0.2,
-    budget: Annotated[float, typer.Option(help="Seconds for each family; larger shapes are skipped.")] = math.inf,
 ) -> None:
     """Print a Markdown table of wall times on one thread, and speed-ups. R's time includes the bridge's."""
     warnings.simplefilter("ignore", gs.FitWarning)
     by_size = sorted(drawn_workloads(drawn, seed), key=lambda one: one.n * one.p)
     shapes = [(one.n, one.p, one.nonzero) for one in by_size] or _SHAPES
-    labels = [*(f"{n} x {p}" for n, p, _ in shapes), "Least", "Geometric mean"]
     chosen = {label: options for label, options in VARIANTS.items() if only in label}
     if chosen:
-        columns = {label: _time_family(options, shapes, seed, seconds, budget) for label, options in chosen.items()}
-        print(markdown(pd.DataFrame(columns, pd.Index(labels, name="cv_glmnet")).fillna("")))
+        columns = {label: _time_family(options, shapes, seed, seconds) for label, options in chosen.items()}
+        print(markdown(pd.DataFrame(columns).rename_axis("cv_glmnet")))
     if only in "sparse" and not drawn:
         gs.cv_glmnet(*family_data("gaussian", 60, 5, 0))
         _time_sparse(seed, seconds)

@@ -124,8 +124,7 @@ def input_tests(study: "Study") -> pd.DataFrame:
         p_values = np.minimum(p_values, swap_p_values(study.search, unsettled, study.seed) / _SWAP)
     p_values = np.minimum(p_values, 1.0)
 
-    is_constant = np.isin(np.arange(study.problem.n_columns), study.problem.redundancy.constant)
-    is_tested = ~np.logical_and.reduceat(is_constant, starts)
+    is_tested = ~np.isin(np.arange(inputs.count), study.problem.constant_inputs)
     table = pd.DataFrame({"p_value": p_values, "p_family": 1.0, "matters": False}, pd.Index(inputs.names, name="name"))
     table.loc[is_tested, "p_family"] = holm(p_values[is_tested])
     table.loc[is_tested, "matters"] = discoveries(p_values[is_tested], FALSE_DISCOVERY_RATE)

@@ -36,7 +36,7 @@ class _Losses:
         self._probe = population.surrogate.probe(rows)
         self._uncertainty = Uncertainty(population, variance_of(self._probe.base, self._weights))
         self._inflation = variance_inflation(population)
-        self._inflation[population.constant] = np.inf
+        self._inflation[population.runs.constant_inputs] = np.inf  # the runs say nothing about them
 
     def _of_surrogate(self, held: Ints) -> float:
         moves = {j: self._nominal[None, None, self._inputs.columns(j)] for j in held.tolist() if j in self._used}

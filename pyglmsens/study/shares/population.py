@@ -99,17 +99,12 @@ class Population:
         return self.space is not None and self.inputs.names[position] in self.space.marginals
 
     @cached_property
-    def constant(self) -> list[int]:
-        """The inputs that have one value in all the runs, which therefore say nothing about them."""
-        varying = np.delete(self.inputs.input_of_column, list(self.runs.redundancy.constant))
-        return np.setdiff1d(np.arange(self.inputs.count), varying).tolist()
-
-    @cached_property
     def untried(self) -> list[int]:
-        """Those of them that vary in the given distributions."""
+        """The inputs that are constant in the runs, but vary in the given distributions."""
         if self.space is None:
             return []
-        marginals = {j: self.space.marginals[self.inputs.names[j]] for j in self.constant if self.is_described(j)}
+        described = filter(self.is_described, self.runs.constant_inputs.tolist())
+        marginals = {j: self.space.marginals[self.inputs.names[j]] for j in described}
         return [j for j, marginal in marginals.items() if np.ptp(marginal.quantiles(_FAR_SHARES)) > 0]
 
     def numbers(self, X: Floats, position: int) -> Floats:

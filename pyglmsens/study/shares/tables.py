@@ -103,21 +103,24 @@ def _share_table(found: Bounded, rows: Rows) -> pd.DataFrame:
     return _table({"share": found.estimate, "lower": found.lower, "upper": found.upper}, rows, found.unexplained)
 
 
-def _inflation(population: Population, rows: Rows) -> Floats:
+def _confounding(population: Population) -> Floats:
     """Given distributions may part inputs that the runs hold together, and whose effects they cannot tell apart."""
     if population.space is None:
-        return np.ones(len(rows))
+        return np.ones(population.inputs.count)
     by_input = variance_inflation(population)
     by_input[population.dependence.members] = 1.0
+    return by_input
+
+
+def _inflation(population: Population, rows: Rows) -> Floats:
+    """Return how many times the unexplained variance each row could hide."""
+    by_input = _confounding(population)
     by_input[population.untried] = np.inf
     return np.array([by_input[members].max() for members in rows.values()])
 
 
 def warn_of_aliases(population: Population) -> None:
-    rows = rows_for(None, population.inputs)
-    is_confounded = np.isinf(_inflation(population, rows))
-    is_confounded[population.untried] = False
-    if confounded := list(compress(rows, is_confounded)):
+    if confounded := list(compress(population.inputs.names, np.isinf(_confounding(population)))):
         warn(
             f"The runs cannot tell the effects of {listed(confounded)} apart, so results for distributions in which "
             "they are independent are arbitrary. Add runs that vary them separately, or give their correlations."
